@@ -1,0 +1,1 @@
+"""The sled's program: dive loop, dive store, uplink and model updates."""

@@ -1,0 +1,1 @@
+"""Turns fitted numbers into an ONNX graph, and that graph into TFLite."""

@@ -1,0 +1,1 @@
+"""The vehicle's hardware: cameras, navigation, triggers and health."""

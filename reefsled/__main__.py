@@ -1,0 +1,3 @@
+from reefsled.cli.main import main
+
+main()

@@ -1,0 +1,51 @@
+"""What commands print. Results go to standard output; notes and progress to standard error."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO, TypeVar
+
+EXIT_FAILED = 1
+EXIT_PARTIAL = 3  # the output was written, but some input was skipped
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+Item = TypeVar("Item")
+
+
+def say(text: str) -> None:
+    _print(text, sys.stdout)
+
+
+def note(text: str) -> None:
+    _print(text, sys.stderr)
+
+
+def complain(text: str) -> None:
+    note(f"Error: {text}")
+
+
+def note_list(title: str, items: Sequence[str], most: int = 20) -> None:
+    """A titled list, cut short if it is long; nothing if it is empty."""
+    if items:
+        rest = [f"and {len(items) - most} more"] if len(items) > most else []
+        note("\n  ".join([f"{title} ({len(items)}):", *items[:most], *rest]))
+
+
+def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    """`items`, under a progress bar on a terminal and after one plain line elsewhere."""
+    if not sys.stderr.isatty():
+        note(f"{description}...")
+        return iter(items)
+    from rich.console import Console
+    from rich.progress import track
+
+    return iter(track(items, description, total=total, console=Console(stderr=True)))
+
+
+def _print(text: str, stream: TextIO) -> None:
+    """Users' text cannot steer the terminal, nor fail on one that lacks its letters."""
+    encoding = stream.encoding or "utf-8"
+    shown = _CONTROL.sub("?", text).encode(encoding, "replace").decode(encoding)
+    print(shown, file=stream, flush=True)

@@ -1,0 +1,1 @@
+"""The whole product, run on a generated reef."""

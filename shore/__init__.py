@@ -1,0 +1,1 @@
+"""The aggregator: broker, ingest, database and review pages."""
