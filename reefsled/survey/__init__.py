@@ -1,0 +1,1 @@
+"""Labels, points, photos, annotation files, the model file and messages."""

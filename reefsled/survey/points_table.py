@@ -1,0 +1,48 @@
+"""The layout of the points table that reefsled writes: CoralNet's columns, then its own."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reefsled.survey.predictions import SUGGESTIONS, Predictions
+
+MACHINE = "robot"  # CoralNet's name for a machine annotator
+HEADER = (
+    *("Name", "Point", "Row", "Column", "Label code", "Annotator"),
+    *(
+        f"Machine {column} {rank}"
+        for rank in range(1, SUGGESTIONS + 1)
+        for column in ("suggestion", "confidence")
+    ),
+    *("Decision", "Queue order", "Model", "Novelty", "Probability sums"),
+)
+
+
+def point_rows(
+    name: str,
+    found: Predictions,
+    queue_order: NDArray[np.floating],
+    numbers: Sequence[int] | None = None,
+) -> Iterator[list[object]]:
+    """One photo's rows under `HEADER`. Its novelty and probability sums stand on the first only."""
+    count, ranks = found.suggestions.shape
+    ranked = np.full((count, 2 * SUGGESTIONS), None, object)
+    ranked[:, : 2 * ranks : 2] = np.array(found.codes, object)[found.suggestions]
+    ranked[:, 1 : 2 * ranks : 2] = np.rint(found.confidences * 100).astype(int)
+    sums = dict(zip(found.codes, found.probability_sums.round(3).tolist(), strict=True))
+    photo: list[object] = [round(found.novelty, 2), json.dumps(sums, separators=(",", ":"))]
+    for number, point, top, deferred, order in zip(
+        numbers or range(1, count + 1),
+        found.points.tolist(),
+        ranked.tolist(),
+        found.deferred.tolist(),
+        queue_order.astype(float).round(7).tolist(),
+        strict=True,
+    ):
+        decision = "deferred" if deferred else "confident"
+        yield [name, number, *point, top[0], MACHINE, *top, decision, order, found.model, *photo]
+        photo = [None, None]

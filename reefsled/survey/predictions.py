@@ -1,0 +1,34 @@
+"""What a model says of one photo's points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+SUGGESTIONS = 5
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One photo's n points, with the model's best s = min(5, labels) suggestions for each."""
+
+    model: str  # the model's id
+    codes: Sequence[str]  # the model's labels, in its order
+    points: NDArray[np.int32]  # (n, 2): row, col
+    suggestions: NDArray[np.intp]  # (n, s): places in `codes`, the best first
+    confidences: NDArray[np.float32]  # (n, s): their probabilities
+    deferred: NDArray[np.bool_]  # (n,): too unsure to keep without review
+    probability_sums: NDArray[
+        np.float64
+    ]  # (labels,): over the points; the top five lose rare cover
+    novelty: float  # how unlike the training photos, in their standard deviations
+    # Stores and messages keep only the fields above.
+    probabilities: NDArray[np.float32] | None = None  # (n, labels)
+
+    @property
+    def labels(self) -> list[str]:
+        """Each point's most likely label."""
+        return [self.codes[i] for i in self.suggestions[:, 0]]

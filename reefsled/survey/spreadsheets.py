@@ -1,0 +1,38 @@
+"""Writing CSV that Excel opens correctly, and in which users' text stays text."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from reefsled.survey.atomic import atomic_write
+
+# A spreadsheet runs a cell that starts with one of these. An apostrophe in front stops it, and
+# the table reader takes that apostrophe off again.
+FORMULA_START = r"'*[=+\-@\t\r]"
+_FORMULA = re.compile(FORMULA_START)
+_NUMBER = re.compile(r"-\d+(\.\d+)?(e[-+]?\d+)?")
+
+
+def as_text(cell: object) -> object:
+    """`cell`, guarded if a spreadsheet would take it for a formula."""
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+        return "'" + cell
+    return cell
+
+
+def write_rows(file: BinaryIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table to an open file, row by row. `None` is an empty cell."""
+    # Without the byte-order mark, Excel reads UTF-8 as the computer's own code page.
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+    writer.writerow(map(as_text, header))
+    writer.writerows(map(as_text, row) for row in rows)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    with atomic_write(path) as file:
+        write_rows(file, header, rows)
