@@ -1,0 +1,1 @@
+"""A model and a photo in, probabilities out."""

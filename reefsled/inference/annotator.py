@@ -1,0 +1,107 @@
+"""Labels the points of a photo with a model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from reefsled.inference.patches import Pyramid
+from reefsled.inference.runtimes import RuntimeName, open_runtime, run_in_batches
+from reefsled.survey.errors import ReefsledError
+from reefsled.survey.manifest import choose_deferral
+from reefsled.survey.model_file import Model, load_model
+from reefsled.survey.pixels import PhotoSource, open_photo
+from reefsled.survey.points import PointPlan, Points, points_inside
+from reefsled.survey.predictions import SUGGESTIONS, Predictions
+
+SELF_TEST_TOLERANCE = 5e-3  # leaves room for a GPU's shorter floats
+_CUT_BYTES = 1 << 22  # of patches at a time, so that memory does not grow with the points
+
+
+class Annotator:
+    """A model in a runtime, checked against its test vector. Threads may share one.
+
+    `runtime` is ONNX Runtime by default, or the runtime of an exported file. `defer` (a share) or
+    `accuracy` (wanted of the confident points), from 0 to 1, overrides the model's own deferral.
+    """
+
+    def __init__(
+        self,
+        model: Model | Path | str,
+        *,
+        runtime: RuntimeName | None = None,
+        defer: float | None = None,
+        accuracy: float | None = None,
+    ) -> None:
+        self.model = model if isinstance(model, Model) else load_model(model)
+        manifest, graphs = self.model.manifest, self.model.graphs
+        runtime = runtime or ("onnx" if "onnx" in graphs else "tflite")
+        if runtime not in graphs:
+            raise ReefsledError(f"this model runs under {' or '.join(graphs)}, not {runtime}")
+        self.deferral = manifest.deferral
+        if defer is not None or accuracy is not None:
+            self.deferral = choose_deferral(manifest.deferral_curve, share=defer, accuracy=accuracy)
+        self._id, self._codes = self.model.id, self.model.codes
+        self._runtime = open_runtime(runtime, graphs[runtime])
+        self.runs_on = self._runtime.description
+        self._self_test()
+
+    def annotate(
+        self,
+        photo: PhotoSource,
+        points: ArrayLike | PointPlan | int = 50,
+        *,
+        px_per_cm: float | None = None,
+        rng: np.random.Generator | int | None = None,
+    ) -> Predictions:
+        """Label a photo: a path, a file's bytes, or an RGB array.
+
+        `points` is (row, col) pairs, or a number or plan of points to place with `rng`. Given
+        `px_per_cm`, the photo is brought to the model's scale, where the model has one.
+        """
+        photo = open_photo(photo)
+        plan = PointPlan(points) if isinstance(points, int) else points
+        if isinstance(plan, PointPlan):
+            at = plan.place(photo.rows, photo.cols, np.random.default_rng(rng))
+        else:
+            at = points_inside(plan, photo.rows, photo.cols)
+        how = self.model.manifest.preprocessing
+        pyramid = Pyramid(photo, how, px_per_cm)
+        batch = self._runtime.batch
+        step = batch * max(1, _CUT_BYTES // (batch * int(np.prod(how.shape))))
+        parts = [self.run(pyramid.patches(at[i : i + step])) for i in range(0, len(at), step)]
+        probabilities, likelihood = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return self._predictions(at, probabilities, float(likelihood.mean()))
+
+    def run(self, patches: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
+        """The graph's own outputs for patches already cut: probabilities and likelihood."""
+        return run_in_batches(self._runtime, patches)
+
+    def _predictions(
+        self, points: Points, probabilities: NDArray[np.float32], likelihood: float
+    ) -> Predictions:
+        manifest = self.model.manifest
+        suggestions = np.argsort(-probabilities, axis=1, kind="stable")[:, :SUGGESTIONS]
+        confidences = np.take_along_axis(probabilities, suggestions, axis=1)
+        return Predictions(
+            model=self._id,
+            codes=self._codes,
+            points=points,
+            suggestions=suggestions,
+            confidences=confidences,
+            deferred=confidences[:, 0] < self.deferral.threshold,
+            probability_sums=probabilities.sum(axis=0, dtype=np.float64),
+            novelty=(manifest.likelihood_mean - likelihood) / manifest.likelihood_spread,
+            probabilities=probabilities,
+        )
+
+    def _self_test(self) -> None:
+        patches, expected = self.model.test_vector
+        error = np.abs(self.run(patches)[0] - expected).max()
+        if not error <= SELF_TEST_TOLERANCE:
+            raise ReefsledError(
+                f"model {self._id} fails its self-test in {self.runs_on}: its probabilities are "
+                f"off by {error:.3g}. Try the other runtime."
+            )

@@ -1,0 +1,85 @@
+"""Cuts the graph's input from a photo. This is all the preprocessing there is."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from reefsled.survey.manifest import Preprocessing
+from reefsled.survey.pixels import MAX_MEGAPIXELS, Photo, PhotoError, Pixels, shrunk
+from reefsled.survey.points import Points
+
+MAX_ZOOM = 16
+
+
+class Pyramid:
+    """A photo at each of a model's octaves, ready for patches to be cut from it."""
+
+    def __init__(self, photo: Photo, how: Preprocessing, px_per_cm: float | None = None) -> None:
+        level, self._scale = _first_octave(photo, how.shrink, _zoom(how, px_per_cm))
+        if how.colour == "stretched-lab":
+            level = _stretched_lab(level)
+        self._shape = how.shape
+        self._levels = [level]
+        for _ in range(1, how.octaves):
+            self._levels.append(shrunk(self._levels[-1], 2))
+
+    def patches(self, points: Points) -> NDArray[np.uint8]:
+        """(points, octaves, px, px, 3): in each octave, the square centred on the point's pixel."""
+        centres = ((points + 0.5) * self._scale).astype(np.intp)
+        patches = np.empty((len(points), *self._shape), np.uint8)
+        side = self._shape[1]
+        for octave, level in enumerate(self._levels):
+            corners = (centres >> octave) - side // 2
+            for point, (top, left) in enumerate(corners.tolist()):
+                patches[point, octave] = _square(level, top, left, side)
+        return patches
+
+
+def _zoom(how: Preprocessing, px_per_cm: float | None) -> float:
+    if how.px_per_cm is None or px_per_cm is None:
+        return 1.0
+    if not how.px_per_cm / MAX_ZOOM <= px_per_cm <= how.px_per_cm * MAX_ZOOM:
+        raise PhotoError(
+            f"has a scale of {px_per_cm:.3g} px/cm, over {MAX_ZOOM} times off "
+            f"the model's {how.px_per_cm:.3g}"
+        )
+    zoom = how.px_per_cm / px_per_cm
+    return zoom if how.enlarge else min(zoom, 1.0)
+
+
+def _first_octave(photo: Photo, shrink: int, zoom: float) -> tuple[Pixels, NDArray[np.float64]]:
+    """The photo at zoom/shrink of its size, and the exact scale of its rows and columns."""
+    scale = zoom / shrink
+    if photo.rows * photo.cols * scale**2 > MAX_MEGAPIXELS * 1e6:
+        raise PhotoError(f"would be over {MAX_MEGAPIXELS} megapixels at the model's scale")
+    decoded = max((by for by in (2, 4, 8) if by * scale <= 1.001), default=1)
+    pixels = photo.pixels(decoded)
+    before = np.array(pixels.shape[:2])
+    after = np.maximum(np.rint(before * scale * decoded), 1).astype(int)
+    if (after != before).any():
+        method = cv2.INTER_AREA if scale * decoded < 1 else cv2.INTER_LINEAR
+        pixels = np.asarray(cv2.resize(pixels, after[::-1].tolist(), interpolation=method))
+    return pixels, after / before / decoded
+
+
+def _stretched_lab(pixels: Pixels) -> Pixels:
+    """Each channel stretched from its 1st to its 99th percentile, then Lab in 8-bit units."""
+    counts = [cv2.calcHist([pixels], [c], None, [256], [0, 256]).ravel() for c in range(3)]
+    below = np.cumsum(counts, axis=1, dtype=np.float64) / (pixels.size / 3)
+    low, high = (below < 0.01).sum(axis=1), (below < 0.99).sum(axis=1)
+    table = (np.arange(256)[:, None] - low) * 255 / np.maximum(high - low, 1)
+    stretched = cv2.LUT(pixels, np.rint(table).clip(0, 255).astype(np.uint8)[None])
+    return np.asarray(cv2.cvtColor(stretched, cv2.COLOR_RGB2Lab))
+
+
+def _square(level: Pixels, top: int, left: int, side: int) -> Pixels:
+    """A square of pixels, mirrored where it passes the border."""
+    inside = level[max(top, 0) : top + side, max(left, 0) : left + side]
+    rows, cols = inside.shape[:2]
+    if rows == cols == side:
+        return inside
+    above, before = max(-top, 0), max(-left, 0)
+    pads = above, side - rows - above, before, side - cols - before
+    return np.asarray(cv2.copyMakeBorder(inside, *pads, cv2.BORDER_REFLECT_101))

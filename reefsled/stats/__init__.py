@@ -1,0 +1,1 @@
+"""Queue order, cover, agreement, consensus and reputation, as plain functions."""
