@@ -1,0 +1,180 @@
+"""Lowers the model's ONNX graph to a TFLite flatbuffer, one operator at a time.
+
+Tensors keep their ONNX axis order; only a convolution is wrapped in transposes. The batch is
+fixed, because XNNPACK in `tflite-runtime` takes no graph that has a tensor of unknown size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import flatbuffers
+import numpy as np
+import onnx
+from ai_edge_litert import schema_py_generated as schema
+from numpy.typing import ArrayLike, NDArray
+from onnx import helper, numpy_helper
+
+from reefsled.export.graph import BATCH
+
+_TYPES = {
+    np.dtype(np.float32): schema.TensorType.FLOAT32,
+    np.dtype(np.int32): schema.TensorType.INT32,
+    np.dtype(np.uint8): schema.TensorType.UINT8,
+}
+_UNARY = {"Abs": "ABS", "Exp": "EXP", "Log": "LOG", "Sqrt": "SQRT", "Cast": "CAST"}
+_BINARY = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV", "Max": "MAXIMUM"}
+
+
+def to_tflite(model: onnx.ModelProto, *, batch: int) -> bytes:
+    """`model` as a TFLite file that takes exactly `batch` points a call."""
+    fixed = onnx.ModelProto()
+    fixed.CopyFrom(model)
+    for value in (*fixed.graph.input, *fixed.graph.output):
+        first = value.type.tensor_type.shape.dim[0]
+        if first.dim_param == BATCH:
+            first.dim_value = batch
+    graph = onnx.shape_inference.infer_shapes(fixed, strict_mode=True).graph
+    lowering = _Lowering(graph)
+    for node in graph.node:
+        lowering.lower(node)
+    return lowering.pack([v.name for v in graph.input], [v.name for v in graph.output])
+
+
+class _Lowering:
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self.constants = {c.name: numpy_helper.to_array(c) for c in graph.initializer}
+        self.shapes = {name: list(value.shape) for name, value in self.constants.items()}
+        self.dtypes: dict[str, np.dtype[Any]] = {}
+        for value in (*graph.input, *graph.value_info, *graph.output):
+            kind = value.type.tensor_type
+            self.shapes[value.name] = [dim.dim_value for dim in kind.shape.dim]
+            self.dtypes[value.name] = helper.tensor_dtype_to_np_dtype(kind.elem_type)
+        self.index: dict[str, int] = {}
+        self.tensors: list[Any] = []
+        self.buffers: list[Any] = [schema.BufferT()]
+        self.operators: list[Any] = []
+        self.codes: list[int] = []
+
+    def lower(self, node: onnx.NodeProto) -> None:
+        kind, inputs, out = node.op_type, list(node.input), node.output[0]
+        x = inputs[0]
+        attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        if kind in _UNARY:
+            self.emit(_UNARY[kind], [x], out)
+        elif kind in _BINARY:
+            self.emit(_BINARY[kind], inputs, out, None if kind == "Max" else kind)
+        elif kind in ("Reshape", "Identity"):
+            self.emit("RESHAPE", [x, self.integers(self.shapes[out])], out)
+        elif kind == "Transpose":
+            self.emit("TRANSPOSE", [x, self.integers(attributes["perm"])], out)
+        elif kind == "Concat":
+            self.emit("CONCATENATION", inputs, out, "Concatenation", axis=attributes["axis"])
+        elif kind == "Slice":
+            begin = np.zeros(len(self.shapes[x]), int)
+            begin[self.constants[inputs[3]]] = self.constants[inputs[1]]
+            self.emit("SLICE", [x, self.integers(begin), self.integers(self.shapes[out])], out)
+        elif kind == "ReduceSum":
+            axes = self.integers(self.constants[inputs[1]])
+            self.emit("SUM", [x, axes], out, "Reducer", keepDims=True)
+        elif kind == "ReduceMax":
+            axes = self.integers(attributes["axes"])
+            self.emit("REDUCE_MAX", [x, axes], out, "Reducer", keepDims=True)
+        elif kind == "Softmax":
+            self.emit("SOFTMAX", [x], out, "Softmax", beta=1.0)
+        elif kind == "MatMul":
+            self.matmul(x, inputs[1], out)
+        elif kind == "Conv":
+            self.convolve(x, self.constants[inputs[1]], attributes["strides"], out)
+        else:
+            raise NotImplementedError(f"no TFLite lowering for the ONNX operator {kind}")
+
+    def matmul(self, left: str, right: str, out: str) -> None:
+        if right in self.constants and len(self.shapes[right]) == 2:
+            weights = self.constant(self.constants[right].T)
+            self.emit("FULLY_CONNECTED", [left, weights], out, "FullyConnected", keepNumDims=True)
+        else:
+            self.emit("BATCH_MATMUL", [left, right], out, "BatchMatMul")
+
+    def convolve(self, x: str, kernels: NDArray[Any], strides: Sequence[int], out: str) -> None:
+        last = [0, 2, 3, 1]
+        pixels, responses = f"{out}_in", f"{out}_out"
+        self.shapes[pixels] = [self.shapes[x][axis] for axis in last]
+        self.shapes[responses] = [self.shapes[out][axis] for axis in last]
+        self.emit("TRANSPOSE", [x, self.integers(last)], pixels)
+        weights = self.constant(kernels.transpose(last))
+        bias = self.constant(np.zeros(len(kernels), np.float32))
+        steps = {"strideH": strides[0], "strideW": strides[1], "padding": schema.Padding.VALID}
+        self.emit("CONV_2D", [pixels, weights, bias], responses, "Conv2D", **steps)
+        self.emit("TRANSPOSE", [responses, self.integers([0, 3, 1, 2])], out)
+
+    def integers(self, values: ArrayLike) -> str:
+        return self.constant(np.asarray(values, np.int32))
+
+    def constant(self, value: NDArray[Any]) -> str:
+        name = f"lowered_{len(self.constants)}"
+        self.constants[name], self.shapes[name] = value, list(value.shape)
+        return name
+
+    def tensor(self, name: str) -> int:
+        if name not in self.index:
+            dtype, buffer = self.dtypes.get(name, np.dtype(np.float32)), 0
+            if name in self.constants:
+                dtype, buffer = self.constants[name].dtype, len(self.buffers)
+                data = np.frombuffer(self.constants[name].tobytes(), np.uint8)
+                self.buffers.append(_table("Buffer", data=data))
+            self.index[name] = len(self.tensors)
+            shape = self.shapes[name]
+            self.tensors.append(
+                _table("Tensor", name=name, shape=shape, type=_TYPES[dtype], buffer=buffer)
+            )
+        return self.index[name]
+
+    def emit(
+        self, kind: str, inputs: Sequence[str], out: str, options: str | None = None, **fields: Any
+    ) -> None:
+        code = getattr(schema.BuiltinOperator, kind)
+        if code not in self.codes:
+            self.codes.append(code)
+        operator = _table(
+            "Operator",
+            opcodeIndex=self.codes.index(code),
+            inputs=[self.tensor(name) for name in inputs],
+            outputs=[self.tensor(out)],
+        )
+        if options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
+            operator.builtinOptions = _table(f"{options}Options", **fields)
+        self.operators.append(operator)
+
+    def pack(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
+        subgraph = _table(
+            "SubGraph",
+            tensors=self.tensors,
+            operators=self.operators,
+            inputs=[self.index[name] for name in inputs],
+            outputs=[self.index[name] for name in outputs],
+        )
+        codes = [
+            _table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127))
+            for code in self.codes
+        ]
+        model = _table(
+            "Model",
+            version=3,
+            description="reefsled",
+            operatorCodes=codes,
+            subgraphs=[subgraph],
+            buffers=self.buffers,
+        )
+        builder = flatbuffers.Builder()
+        builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+        return bytes(builder.Output())
+
+
+def _table(kind: str, **fields: Any) -> Any:
+    table = getattr(schema, f"{kind}T")()
+    for name, value in fields.items():
+        setattr(table, name, value)
+    return table
