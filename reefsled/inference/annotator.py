@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from reefsled.inference.patches import Pyramid
-from reefsled.inference.runtimes import RuntimeName, open_runtime, run_in_batches
+from reefsled.inference.runtimes import RuntimeName, open_runtime, run_at_points
 from reefsled.survey.errors import ReefsledError
 from reefsled.survey.manifest import choose_deferral
 from reefsled.survey.model_file import Model, load_model
@@ -17,7 +17,6 @@ from reefsled.survey.points import PointPlan, Points, points_inside
 from reefsled.survey.predictions import SUGGESTIONS, Predictions
 
 SELF_TEST_TOLERANCE = 5e-3  # leaves room for a GPU's shorter floats
-_CUT_BYTES = 1 << 22  # of patches at a time, so that memory does not grow with the points
 
 
 class Annotator:
@@ -61,23 +60,28 @@ class Annotator:
         `points` is (row, col) pairs, or a number or plan of points to place with `rng`. Given
         `px_per_cm`, the photo is brought to the model's scale, where the model has one.
         """
-        photo = open_photo(photo)
+        pyramid = Pyramid(open_photo(photo), self.model.manifest.preprocessing, px_per_cm)
+        return self.annotate_pyramid(pyramid, points, rng=rng)
+
+    def annotate_pyramid(
+        self,
+        pyramid: Pyramid,
+        points: ArrayLike | PointPlan | int,
+        *,
+        rng: np.random.Generator | int | None = None,
+    ) -> Predictions:
+        """As `annotate`, for a photo already decoded with this model's preprocessing."""
         plan = PointPlan(points) if isinstance(points, int) else points
         if isinstance(plan, PointPlan):
-            at = plan.place(photo.rows, photo.cols, np.random.default_rng(rng))
+            at = plan.place(pyramid.rows, pyramid.cols, np.random.default_rng(rng))
         else:
-            at = points_inside(plan, photo.rows, photo.cols)
-        how = self.model.manifest.preprocessing
-        pyramid = Pyramid(photo, how, px_per_cm)
-        batch = self._runtime.batch
-        step = batch * max(1, _CUT_BYTES // (batch * int(np.prod(how.shape))))
-        parts = [self.run(pyramid.patches(at[i : i + step])) for i in range(0, len(at), step)]
-        probabilities, likelihood = (np.concatenate(part) for part in zip(*parts, strict=True))
+            at = points_inside(plan, pyramid.rows, pyramid.cols)
+        probabilities, likelihood = run_at_points(self._runtime, pyramid.patches, at)
         return self._predictions(at, probabilities, float(likelihood.mean()))
 
     def run(self, patches: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
         """The graph's own outputs for patches already cut: probabilities and likelihood."""
-        return run_in_batches(self._runtime, patches)
+        return run_at_points(self._runtime, np.ascontiguousarray, patches)
 
     def _predictions(
         self, points: Points, probabilities: NDArray[np.float32], likelihood: float

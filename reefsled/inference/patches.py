@@ -14,23 +14,26 @@ MAX_ZOOM = 16
 
 
 class Pyramid:
-    """A photo at each of a model's octaves, ready for patches to be cut from it."""
+    """A photo at each of a model's octaves, ready for patches to be cut from it.
+
+    `levels` holds the octaves, the finest first, in the model's colour space.
+    """
 
     def __init__(self, photo: Photo, how: Preprocessing, px_per_cm: float | None = None) -> None:
         level, self._scale = _first_octave(photo, how.shrink, _zoom(how, px_per_cm))
         if how.colour == "stretched-lab":
             level = _stretched_lab(level)
-        self._shape = how.shape
-        self._levels = [level]
+        self.rows, self.cols, self._shape = photo.rows, photo.cols, how.shape
+        self.levels = [level]
         for _ in range(1, how.octaves):
-            self._levels.append(shrunk(self._levels[-1], 2))
+            self.levels.append(shrunk(self.levels[-1], 2))
 
     def patches(self, points: Points) -> NDArray[np.uint8]:
         """(points, octaves, px, px, 3): in each octave, the square centred on the point's pixel."""
         centres = ((points + 0.5) * self._scale).astype(np.intp)
         patches = np.empty((len(points), *self._shape), np.uint8)
         side = self._shape[1]
-        for octave, level in enumerate(self._levels):
+        for octave, level in enumerate(self.levels):
             corners = (centres >> octave) - side // 2
             for point, (top, left) in enumerate(corners.tolist()):
                 patches[point, octave] = _square(level, top, left, side)

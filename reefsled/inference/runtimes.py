@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal, Protocol
+from collections.abc import Callable
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,8 +36,10 @@ def cpu_batch(bytes_per_point: int) -> int:
     return max(1, 112_000 // bytes_per_point)
 
 
-def run_in_batches(runtime: Runtime, patches: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
-    """The graph's outputs for any number of points."""
-    starts = range(0, len(patches), runtime.batch)
-    batches = [runtime.run(patches[start : start + runtime.batch]) for start in starts]
+def run_at_points(
+    runtime: Runtime, cut: Callable[[NDArray[Any]], NDArray[np.uint8]], points: NDArray[Any]
+) -> list[NDArray[np.float32]]:
+    """The graph's outputs for any number of points, whose patches are `cut` a batch at a time."""
+    starts = range(0, len(points), runtime.batch)
+    batches = [runtime.run(cut(points[start : start + runtime.batch])) for start in starts]
     return [np.concatenate(output) for output in zip(*batches, strict=True)]
