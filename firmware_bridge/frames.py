@@ -1,0 +1,37 @@
+"""What a source of photos gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import simplejpeg
+
+from reefsled.survey.pixels import Pixels
+from reefsled.survey.telemetry import CameraSettings
+
+JPEG_QUALITY = 95
+
+Notify = Callable[[str], None]  # tells the user; may be called from any thread
+IsStored = Callable[[str], bool]  # whether the frame with this key is in the store
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One photo. A file is passed on as it is, so `image` may be damaged."""
+
+    image: bytes | Pixels  # the camera's own encoding where it has one
+    monotonic_s: float  # the moment of capture; for a recording, of reading
+    name: str | None = None  # in its folder or video; a camera's frames have none
+    key: str | None = None  # the same whenever this file or video frame is read again
+    suffix: str = ".jpg"  # of `encoded()`
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    recording_s: float | None = None  # since the first frame of its folder or video
+    clock_s: float | None = None  # the time in its EXIF, read as UTC if that names no zone
+    clock_has_zone: bool = False
+
+    def encoded(self) -> bytes:
+        """The file to store."""
+        if isinstance(self.image, bytes):
+            return self.image
+        return simplejpeg.encode_jpeg(self.image, JPEG_QUALITY, colorsubsampling="420")
