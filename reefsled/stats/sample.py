@@ -1,0 +1,169 @@
+"""A survey as cover needs it, and which of its reviews make up a probability sample.
+
+Labels are places in one list that all of a survey's models and people share. Only reviewed points
+are given one by one; all others are added up in rows. A row is a photo, or any set of photos that
+no wanted figure splits.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+Flags = NDArray[np.bool_]
+
+NO_LABEL = -1
+_POOLING_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What the machine says of each row's points, reviewed or not."""
+
+    points: Ints  # (rows,)
+    sums: Floats  # (rows, labels): probability sums
+    top_sums: Floats  # (rows, labels): sums of the top five, rounded as `Reviews.confidences` are
+    known: Floats | None = None  # (rows, labels): further points, with experts' labels, unsampled
+
+
+@dataclass(frozen=True)
+class Reviews:
+    """The n points that a person has labelled."""
+
+    row: Ints
+    expert: Ints  # the expert's label, or NO_LABEL
+    volunteer: Ints  # the volunteers' label, or NO_LABEL
+    suggestions: Ints  # (n, s): the current model's, padded with any label at confidence 0
+    confidences: Floats  # (n, s)
+    # These three were fixed at capture, and stay so when a better model annotates the photo again.
+    stratum: Ints  # any number for dive × arrival batch × suggested label × audit or deferred
+    order: Floats  # the place in the queue; 0 throughout for a simple random sample
+    weight: Floats  # `queue.uncertainty`; 1 throughout for a simple random sample
+    chosen: Flags  # someone picked this point out, so it says nothing of any other
+    checked: Flags  # the expert's label is a random check of the volunteers'
+    check_stratum: Ints | None = None  # checks stand for volunteers' points of the same number
+    cluster: Ints | None = None  # the photo, where whole photos were drawn instead of points
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The points that nobody has labelled, crop or no crop, counted by row and stratum."""
+
+    row: Ints
+    stratum: Ints
+    points: Ints
+    first: Floats  # the lowest of their places in the queue; 1 for a simple random sample
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """How a sample stands for points that are not in it."""
+
+    pool: Ints  # (n,): the set of points that each review was drawn from, within one cell
+    stands_for: Floats  # (n,): how many other points; 0 outside the sample
+    unsampled: Floats  # (cells,): the points that no review stands for
+
+
+def numbered(*keys: Ints) -> tuple[Ints, int]:
+    """A number from 0 for each combination of the keys, in their order, and how many there are."""
+    number = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        values, place = _distinct(key)
+        number = number * values + place
+    count, number = _distinct(number)
+    return number, count
+
+
+def _distinct(key: Ints) -> tuple[int, NDArray[np.int64]]:
+    if len(key) and key.min() >= 0 and key.max() < 4 * len(key):  # needs no sort
+        place = np.cumsum(np.bincount(key) > 0, dtype=np.int64) - 1
+        return int(place[-1]) + 1, place[key]
+    values, place = np.unique(key, return_inverse=True)
+    return len(values), place.astype(np.int64)
+
+
+def sum_by(index: Ints, values: Floats | Ints, count: int) -> NDArray[np.float64]:
+    """The sums of `values`' rows (or numbers) that have each index below `count`."""
+    if values.ndim == 1:
+        return np.bincount(index, values, count).astype(np.float64)
+    return np.stack([sum_by(index, column, count) for column in values.T], axis=1)
+
+
+def ratio(above: Floats | Ints, below: Floats | Ints) -> NDArray[np.float64]:
+    """`above / below`, and 0 where `below` is not positive."""
+    return np.asarray(above / np.where(below > 0, below, np.inf), np.float64)
+
+
+def expand_queue(reviews: Reviews, waiting: Waiting, cell: Ints, cells: int) -> Expansion:
+    """Weights for the reviews that came in queue order. `cell` is each row's.
+
+    A stratum's sample ends at its first waiting point. If that is at τ, a point had the chance
+    π = min(1, τ × weight), and stands for waiting points in proportion to (1 − π) / π.
+    """
+    n = len(reviews.row)
+    places = cell[np.concatenate([reviews.row, waiting.row])]
+    stratum, strata = numbered(places, np.concatenate([reviews.stratum, waiting.stratum]))
+    cell_of = np.zeros(strata, np.int64)
+    cell_of[stratum] = places
+    own, theirs = stratum[:n], stratum[n:]
+    stop, last = np.full(strata, np.inf), np.zeros(strata)
+    np.minimum.at(stop, theirs, np.where(waiting.points > 0, waiting.first, np.inf).astype(float))
+    sampled = ~reviews.chosen & (reviews.order <= stop[own])
+    np.maximum.at(last, own[sampled], reviews.order[sampled].astype(float))
+
+    pool = _pool_strata(cell_of, cells, np.bincount(own[sampled], minlength=strata), last, stop)
+    pool_stop, pool_last = np.full(strata, np.inf), np.zeros(strata)
+    np.minimum.at(pool_stop, pool, stop)
+    np.maximum.at(pool_last, pool, last)
+    chance = np.maximum(pool_stop, pool_last)[pool[own]] * reviews.weight
+    odds = (1 / np.clip(chance, 1e-9, 0.999) - 1) * sampled
+    left = sum_by(pool[theirs], waiting.points, strata)
+    return _spread(pool[own], odds, left, cell_of, cells)
+
+
+def expand_checks(reviews: Reviews, worth: Floats, cell: Ints, cells: int) -> Expansion:
+    """Weights for experts' random checks, which stand for the points that only volunteers saw.
+
+    `worth` is how many points each review counts for, itself included.
+    """
+    places = cell[reviews.row]
+    apart = [] if reviews.check_stratum is None else [reviews.check_stratum]
+    pool, pools = numbered(places, *apart)
+    cell_of = np.zeros(pools, np.int64)
+    cell_of[pool] = places
+    checked = reviews.checked & (reviews.expert != NO_LABEL) & (reviews.volunteer != NO_LABEL)
+    left = sum_by(pool, worth * (reviews.expert == NO_LABEL), pools)
+    return _spread(pool, worth * checked, left, cell_of, cells)
+
+
+def _spread(pool: Ints, weights: Floats, left: Floats, cell_of: Ints, cells: int) -> Expansion:
+    """Share out the points `left` in each pool among its sample."""
+    total = sum_by(pool, weights, len(left))
+    unsampled = sum_by(cell_of, left * (total == 0), cells)
+    return Expansion(pool, weights * ratio(left, total)[pool], unsampled)
+
+
+def _pool_strata(cell_of: Ints, cells: int, sampled: Ints, last: Floats, stop: Floats) -> Ints:
+    """Join the strata of a cell whose review could have stopped at one and the same place.
+
+    Small strata often have no sample by chance alone, and would be left uncorrected. So the
+    unfinished stratum with the largest sample takes in all whose gap, from the `last` answer to
+    the `stop`, overlaps its own; and then the next largest does.
+    """
+    pool = np.arange(len(cell_of))
+    free = np.ones(len(cell_of), bool)
+    for _ in range(_POOLING_ROUNDS):
+        leaders = np.flatnonzero(free & (sampled > 0) & np.isfinite(stop))
+        if not len(leaders):
+            break
+        best = np.full(cells, -1)
+        np.maximum.at(best, cell_of[leaders], sampled[leaders] * len(pool) + leaders)
+        leader = best[cell_of] % len(pool)
+        joins = free & (best[cell_of] >= 0) & (last <= stop[leader]) & (stop >= last[leader])
+        pool[joins] = leader[joins]
+        free &= ~joins
+    return pool
