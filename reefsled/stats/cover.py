@@ -32,6 +32,7 @@ from reefsled.stats.sample import (
 )
 
 NOT_COUNTED = -1
+_DRIFT_DAMPING = 20  # points: a handful of reviews proves little
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def estimate_cover(
 
     sums = _gather(tally.sums, column, width)
     totals, points = sum_by(unit, sums, units), sum_by(unit, tally.points, units)
-    known = np.zeros((cells, width))
+    known: Floats = np.zeros((cells, width))
     if tally.known is not None:
         extra = sum_by(unit, _gather(tally.known, column, width), units)
         totals, points = totals + extra, points + extra.sum(axis=1)
@@ -103,9 +104,11 @@ def estimate_cover(
     count = sum_by(unit_cell, points, cells)
     reviewed, sampled = known.sum(axis=1), np.zeros(cells)
     # Points that no sample stands for, and what they are now taken to be.
-    unaudited, unchecked = count - reviewed, np.zeros(cells)
+    unaudited: Floats = count - reviewed
+    unchecked: Floats = np.zeros(cells)
     machine_mass, volunteer_mass = sum_by(cell, sums, cells), np.zeros((cells, width))
     stages: list[Stage] = []
+    drift = np.zeros((cells, width))
 
     if reviews is not None and len(reviews.row):
         if waiting is None:
@@ -140,7 +143,10 @@ def estimate_cover(
         for part in blocks(len(at), width):
             corrections += sum_by(at_unit[part], machine_residuals(part) * worth[part, None], units)
         labelled = _count(at, first, worth, cells, width)
-        machine_mass += sum_by(unit_cell, corrections, cells) - labelled
+        corrected = sum_by(unit_cell, corrections, cells)
+        machine_mass += corrected - labelled
+        # The machine may be as far off on unaudited points as it proved to be on the others.
+        drift = corrected * ratio(queue.unsampled, labelled.sum(axis=1) + _DRIFT_DAMPING)[:, None]
         relabelled = (worth + checks.stands_for) * check
         totals += corrections + _count(at_unit, final, relabelled, units, width)
         totals -= _count(at_unit, first, relabelled, units, width)
@@ -165,6 +171,7 @@ def estimate_cover(
     reach = np.add(
         unaudited_reach(machine_mass, unaudited), unaudited_reach(volunteer_mass, unchecked)
     )
+    reach = np.hypot(reach, np.maximum([-drift, drift], 0))
     down, up = ratio(reach[..., :-1], counted)
     extreme = known[:, :-1].sum(axis=1, keepdims=True) + unknown
     low = np.maximum(cover - np.sqrt(margin + down**2), ratio(known[:, :-1], extreme))

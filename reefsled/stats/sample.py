@@ -17,6 +17,7 @@ Ints = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 
 NO_LABEL = -1
+MIN_SAMPLE = 8  # the mean of fewer residuals is further from the truth than the machine alone
 _POOLING_ROUNDS = 8
 
 
@@ -113,6 +114,10 @@ def expand_queue(reviews: Reviews, waiting: Waiting, cell: Ints, cells: int) -> 
     stop, last = np.full(strata, np.inf), np.zeros(strata)
     np.minimum.at(stop, theirs, np.where(waiting.points > 0, waiting.first, np.inf).astype(float))
     sampled = ~reviews.chosen & (reviews.order <= stop[own])
+    answered = np.bincount(own[~reviews.chosen], minlength=strata)
+    left = sum_by(theirs, waiting.points, strata)
+    in_order = np.bincount(own[sampled], minlength=strata)
+    sampled &= _followed_queue(cell_of, cells, answered, in_order, left)[cell_of[own]]
     np.maximum.at(last, own[sampled], reviews.order[sampled].astype(float))
 
     pool = _pool_strata(cell_of, cells, np.bincount(own[sampled], minlength=strata), last, stop)
@@ -121,8 +126,7 @@ def expand_queue(reviews: Reviews, waiting: Waiting, cell: Ints, cells: int) -> 
     np.maximum.at(pool_last, pool, last)
     chance = np.maximum(pool_stop, pool_last)[pool[own]] * reviews.weight
     odds = (1 / np.clip(chance, 1e-9, 0.999) - 1) * sampled
-    left = sum_by(pool[theirs], waiting.points, strata)
-    return _spread(pool[own], odds, left, cell_of, cells)
+    return _spread(pool[own], odds, sum_by(pool, left, strata), cell_of, cells)
 
 
 def expand_checks(reviews: Reviews, worth: Floats, cell: Ints, cells: int) -> Expansion:
@@ -142,9 +146,26 @@ def expand_checks(reviews: Reviews, worth: Floats, cell: Ints, cells: int) -> Ex
 
 def _spread(pool: Ints, weights: Floats, left: Floats, cell_of: Ints, cells: int) -> Expansion:
     """Share out the points `left` in each pool among its sample."""
+    size = sum_by(pool, (weights > 0) * 1.0, len(left))
+    weights = weights * ((size >= MIN_SAMPLE) | (left <= 2 * size))[pool]
     total = sum_by(pool, weights, len(left))
     unsampled = sum_by(cell_of, left * (total == 0), cells)
     return Expansion(pool, weights * ratio(left, total)[pool], unsampled)
+
+
+def _followed_queue(
+    cell_of: Ints, cells: int, answered: Ints, in_order: Ints, left: Floats
+) -> Flags:
+    """Whether each cell's reviews are more in order than they would be by luck.
+
+    Someone who only corrects mistakes hits the head of some strata too, and must not be taken for
+    a sample in which the machine is always wrong.
+    """
+    luck, in_order_sum, answered_sum = (
+        sum_by(cell_of, counts * (left > 0), cells)
+        for counts in (answered / (left + 1), in_order, answered)
+    )
+    return (in_order_sum >= 0.9 * answered_sum) | (in_order_sum > 2 * luck + 3 * np.sqrt(luck))
 
 
 def _pool_strata(cell_of: Ints, cells: int, sampled: Ints, last: Floats, stop: Floats) -> Ints:
