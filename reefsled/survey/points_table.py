@@ -21,6 +21,15 @@ HEADER = (
     *("Decision", "Queue order", "Model", "Novelty", "Probability sums"),
 )
 
+# Further columns, for a table that keeps people's labels beside the machine's.
+EXPERT, VOLUNTEER = "Expert label", "Volunteer label"
+CHOSEN = "Chosen"  # yes: someone picked the point out, so it is no part of the sample
+RANDOM_CHECK = "Random check"  # yes: the expert relabelled it as a random check of volunteers
+BATCH = "Batch"  # points that reached the queue together
+# As at capture, where a later model has replaced the suggestions that they came from.
+QUEUE_STRATUM, QUEUE_WEIGHT = "Queue stratum", "Queue weight"
+REVIEW_HEADER = (EXPERT, VOLUNTEER, CHOSEN, RANDOM_CHECK, BATCH, QUEUE_STRATUM, QUEUE_WEIGHT)
+
 
 def point_rows(
     name: str,
