@@ -50,6 +50,10 @@ class Graph:
     def max(self, x: str, axis: int) -> str:
         return self.op("ReduceMax", x, axes=[axis])
 
+    def norm(self, x: str, axis: int, floor: float) -> str:
+        """The L2 norm along `axis`, never below `floor`."""
+        return self.op("Sqrt", self.op("Add", self.sum(self.op("Mul", x, x), axis), floor**2))
+
     def signed_root(self, x: str, floor: float) -> str:
         """sign(x)·√|x|, made smooth below `floor` so that rounding errors near 0 stay small."""
         return self.op("Div", x, self.op("Sqrt", self.op("Add", self.op("Abs", x), floor)))

@@ -24,7 +24,7 @@ _TYPES = {
     np.dtype(np.uint8): schema.TensorType.UINT8,
 }
 _UNARY = {"Abs": "ABS", "Exp": "EXP", "Log": "LOG", "Sqrt": "SQRT", "Cast": "CAST"}
-_BINARY = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV", "Max": "MAXIMUM"}
+_BINARY = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV"}
 
 
 def to_tflite(model: onnx.ModelProto, *, batch: int) -> bytes:
@@ -64,7 +64,7 @@ class _Lowering:
         if kind in _UNARY:
             self.emit(_UNARY[kind], [x], out)
         elif kind in _BINARY:
-            self.emit(_BINARY[kind], inputs, out, None if kind == "Max" else kind)
+            self.emit(_BINARY[kind], inputs, out, kind)
         elif kind in ("Reshape", "Identity"):
             self.emit("RESHAPE", [x, self.integers(self.shapes[out])], out)
         elif kind == "Transpose":
