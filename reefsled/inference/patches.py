@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +22,22 @@ class Pyramid:
     """
 
     def __init__(self, photo: Photo, how: Preprocessing, px_per_cm: float | None = None) -> None:
-        level, self._scale = _first_octave(photo, how.shrink, _zoom(how, px_per_cm))
+        level, scale = _first_octave(photo, how.shrink, _zoom(how, px_per_cm))
         if how.colour == "stretched-lab":
             level = _stretched_lab(level)
         self.rows, self.cols, self._shape = photo.rows, photo.cols, how.shape
-        self.levels = [level]
-        for _ in range(1, how.octaves):
+        self._stack(level, scale)
+
+    def zoomed(self, factor: float) -> Pyramid:
+        """The same photo as if taken from `factor` times closer. Points keep their numbers."""
+        other = copy.copy(self)
+        level, stretch = _resized(self.levels[0], factor)
+        other._stack(level, self._scale * stretch)
+        return other
+
+    def _stack(self, level: Pixels, scale: NDArray[np.float64]) -> None:
+        self.levels, self._scale = [level], scale
+        for _ in range(1, self._shape[0]):
             self.levels.append(shrunk(self.levels[-1], 2))
 
     def patches(self, points: Points) -> NDArray[np.uint8]:
@@ -58,13 +70,17 @@ def _first_octave(photo: Photo, shrink: int, zoom: float) -> tuple[Pixels, NDArr
     if photo.rows * photo.cols * scale**2 > MAX_MEGAPIXELS * 1e6:
         raise PhotoError(f"would be over {MAX_MEGAPIXELS} megapixels at the model's scale")
     decoded = max((by for by in (2, 4, 8) if by * scale <= 1.001), default=1)
-    pixels = photo.pixels(decoded)
+    pixels, stretch = _resized(photo.pixels(decoded), scale * decoded)
+    return pixels, stretch / decoded
+
+
+def _resized(pixels: Pixels, factor: float) -> tuple[Pixels, NDArray[np.float64]]:
     before = np.array(pixels.shape[:2])
-    after = np.maximum(np.rint(before * scale * decoded), 1).astype(int)
+    after = np.maximum(np.rint(before * factor), 1).astype(int)
     if (after != before).any():
-        method = cv2.INTER_AREA if scale * decoded < 1 else cv2.INTER_LINEAR
+        method = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
         pixels = np.asarray(cv2.resize(pixels, after[::-1].tolist(), interpolation=method))
-    return pixels, after / before / decoded
+    return pixels, after / before
 
 
 def _stretched_lab(pixels: Pixels) -> Pixels:

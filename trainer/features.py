@@ -1,0 +1,149 @@
+"""Learns the encoding from the photos, without their labels, and encodes every training point.
+
+Features come from the model's own graph, so the trainer and the sled cannot drift apart. They are
+kept as principal components: the SVMs then fit in a fraction of the time and memory, and since the
+projection is linear it folds back into their weights.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.decomposition import PCA
+
+from reefsled.export.fisher import Mixtures
+from reefsled.inference.onnx_runtime import OnnxRuntime
+from reefsled.inference.patches import Pyramid
+from reefsled.inference.runtimes import run_at_points
+from reefsled.inference.workers import map_in_order
+from reefsled.survey.errors import ReefsledError
+from reefsled.survey.marked_photos import MarkedPhoto
+from reefsled.survey.pixels import PhotoError, open_photo
+from reefsled.survey.points import Points, photo_rng, points_inside
+from reefsled.trainer.mixtures import fit_mixtures
+from reefsled.trainer.recipes import Recipe
+from reefsled.trainer.variants import altered, random_zoom
+
+_MIXTURE_POINTS, _MIXTURE_DESCRIPTORS = 600, 20_000
+_PROJECTION_ROWS = 8_000
+_ROWS_WORTH_VARYING = 120_000  # past this, real points give the variety
+
+Item = TypeVar("Item")
+
+
+class Progress(Protocol):
+    def __call__(self, items: Iterable[Item], description: str, total: int) -> Iterator[Item]: ...
+
+
+def no_progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    return iter(items)
+
+
+@dataclass(frozen=True)
+class Features:
+    """The points of every photo, in order. Those of a photo that could not be read are zero."""
+
+    mixtures: Mixtures
+    centre: NDArray[np.float32]  # (features,)
+    axes: NDArray[np.float32]  # (components, features)
+    rows: NDArray[np.float32]  # (1 + variants, points, components) = (features − centre) · axes
+    likelihoods: NDArray[np.float64]  # (photos,)
+    problems: list[str]  # (photos,): why it could not be read, or empty
+
+
+def decode(photo: MarkedPhoto, recipe: Recipe) -> tuple[Pyramid, Points]:
+    opened = open_photo(photo.path)
+    points = points_inside(photo.points, opened.rows, opened.cols)
+    return Pyramid(opened, recipe.preprocessing, photo.px_per_cm), points
+
+
+def extract_features(
+    photos: Sequence[MarkedPhoto],
+    recipe: Recipe,
+    *,
+    seed: int,
+    threads: int | None,
+    progress: Progress,
+) -> Features:
+    # In shuffled order, so that the first photos are a fair sample of all.
+    order = np.random.default_rng(seed).permutation(len(photos)).tolist()
+    mixtures = _learn_mixtures([photos[i] for i in order], recipe, seed, threads, progress)
+    starts = np.cumsum([0, *(len(photo.points) for photo in photos)])
+    variants = int(np.clip(_ROWS_WORTH_VARYING // starts[-1] - 1, 0, recipe.variants))
+    runtime = OnnxRuntime(recipe.graph(mixtures).SerializeToString())
+    likelihoods, problems = np.zeros(len(photos)), [""] * len(photos)
+
+    def encode(index: int) -> NDArray[np.float32]:
+        photo = photos[index]
+        try:
+            pyramid, points = decode(photo, recipe)
+        except PhotoError as error:
+            problems[index] = str(error)
+            return np.zeros((1 + variants, 0, recipe.feature_count), np.float32)
+        plain, likelihood = run_at_points(runtime, pyramid.patches, points)
+        likelihoods[index] = likelihood.mean()
+        rng = photo_rng(seed, photo.name)
+        return np.stack([plain, *(vary(pyramid, points, rng) for _ in range(variants))])
+
+    def vary(pyramid: Pyramid, points: Points, rng: np.random.Generator) -> NDArray[np.float32]:
+        zoomed = pyramid.zoomed(random_zoom(rng))
+        return run_at_points(runtime, lambda at: altered(zoomed.patches(at), rng), points)[0]
+
+    encoded = progress(map_in_order(encode, order, threads), "Encoding points", len(order))
+    first, held = [], 0
+    for block in encoded:
+        first.append(block)
+        held += block.shape[0] * block.shape[1]
+        if held >= _PROJECTION_ROWS * (1 + variants):
+            break
+    centre, axes = _learn_projection(first, recipe.components, seed)
+    rows = np.zeros((1 + variants, starts[-1], len(axes)), np.float32)
+    blocks = (block for part in (first, encoded) for block in part)
+    for index, block in zip(order, blocks, strict=True):
+        rows[:, starts[index] :][:, : block.shape[1]] = (block - centre) @ axes.T
+    return Features(mixtures, centre, axes, rows, likelihoods, problems)
+
+
+def _learn_mixtures(
+    photos: Sequence[MarkedPhoto],
+    recipe: Recipe,
+    seed: int,
+    threads: int | None,
+    progress: Progress,
+) -> Mixtures:
+    # Enough photos for variety, and more of them where each has few points.
+    totals = np.cumsum([len(photo.points) for photo in photos])
+    photos = photos[: max(60, int(np.searchsorted(totals, _MIXTURE_POINTS)))]
+    runtime = OnnxRuntime(recipe.graph().SerializeToString())
+
+    def sample(photo: MarkedPhoto) -> NDArray[np.float32] | str:
+        try:
+            pyramid, points = decode(photo, recipe)
+        except PhotoError as error:
+            return f"{photo.path} {error}"
+        rng = photo_rng(seed, photo.name)
+        points = rng.permutation(points)[: -(-_MIXTURE_POINTS // len(photos))]
+        [found] = run_at_points(runtime, pyramid.patches, points)
+        found = found.transpose(0, 3, 1, 2).reshape(-1, *found.shape[1:3])
+        return rng.permutation(found)[: _MIXTURE_DESCRIPTORS // len(photos)]
+
+    tried = list(progress(map_in_order(sample, photos, threads), "Learning textures", len(photos)))
+    samples = [found for found in tried if not isinstance(found, str)]
+    if not samples:
+        raise ReefsledError(f"none of the first {len(photos)} photos can be used: {tried[0]}")
+    return fit_mixtures(np.concatenate(samples), recipe, seed)
+
+
+def _learn_projection(
+    blocks: Sequence[NDArray[np.float32]], components: int, seed: int
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The centre and principal axes, scaled so that a projected row's mean square length is 1."""
+    step = -(-sum(block.shape[0] * block.shape[1] for block in blocks) // _PROJECTION_ROWS)
+    sample = np.concatenate([block.reshape(-1, block.shape[2])[::step] for block in blocks])
+    with np.errstate(invalid="ignore"):  # photos that are all alike have no variance to share out
+        pca = PCA(min(components, *sample.shape), iterated_power=3, random_state=seed).fit(sample)
+    return pca.mean_, pca.components_ / max(float(pca.explained_variance_.sum()) ** 0.5, 1e-3)

@@ -1,0 +1,83 @@
+"""The whole training job, from files to files. The command and the Python API both call it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reefsled.reports.training import training_report
+from reefsled.survey.atomic import write_bytes
+from reefsled.survey.errors import ReefsledError
+from reefsled.survey.model_file import Model
+from reefsled.trainer.features import Progress, no_progress
+from reefsled.trainer.recipes import RECIPES
+from reefsled.trainer.samples import sample_patches
+from reefsled.trainer.training import train_model
+from reefsled.trainer.training_set import load_training_set
+
+SKIPPED = "Photos skipped"
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    rare: list[str]  # labels too rare to learn
+    notes: list[str]
+    left_out: dict[str, list[str]]  # unmatched rows and photos, and unreadable photos, by title
+
+
+def train(
+    photos: Path | str,
+    annotations: Path | str,
+    output: Path | str,
+    *,
+    recipe: str = "fast",
+    label_set: Path | str | None = None,
+    report: Path | str | None = None,
+    defer: float | None = None,
+    accuracy: float | None = None,
+    px_per_cm: float | None = None,
+    coral_shift: float = 0,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Trained:
+    """Learn a model and write it to `output`, and its HTML report to `report` if that is given.
+
+    `defer`, `accuracy` and `coral_shift` are shares, from 0 to 1.
+    """
+    if recipe not in RECIPES:
+        raise ReefsledError(f"there is no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
+    training_set = load_training_set(
+        Path(photos),
+        Path(annotations),
+        label_set=Path(label_set) if label_set else None,
+        px_per_cm=px_per_cm,
+        coral_shift=coral_shift,
+        seed=seed,
+    )
+    training = train_model(
+        training_set,
+        RECIPES[recipe],
+        defer=defer,
+        accuracy=accuracy,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
+    write_bytes(Path(output), training.model.to_bytes())
+    left_out = {**training_set.unmatched, SKIPPED: training.skipped}
+    if report:
+        page = training_report(
+            training.model,
+            training.truth,
+            training.probabilities,
+            learning_curve=training.learning_curve,
+            samples=sample_patches(training, threads),
+            rare=training.rare,
+            notes=training_set.notes,
+            lists=left_out,
+        )
+        write_bytes(Path(report), page)
+    cached = ["Features came from the cache."] if training.from_cache else []
+    return Trained(training.model, training.rare, training_set.notes + cached, left_out)

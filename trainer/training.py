@@ -1,0 +1,169 @@
+"""Trains a model: features, SVMs, cross-validation, and the model file's contents."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from reefsled.export.classifier import Classifier
+from reefsled.export.tflite import to_tflite
+from reefsled.inference.onnx_runtime import OnnxRuntime
+from reefsled.inference.runtimes import cpu_batch, run_at_points
+from reefsled.stats.agreement import confusion_matrix, kappa
+from reefsled.survey.errors import InputError
+from reefsled.survey.labels import describe_labels
+from reefsled.survey.manifest import MAX_LABELS, Manifest, Scores, choose_deferral
+from reefsled.survey.marked_photos import MarkedPhoto
+from reefsled.survey.model_file import Model, assemble_model
+from reefsled.trainer.cache import cached_features
+from reefsled.trainer.features import Features, Progress, decode, extract_features, no_progress
+from reefsled.trainer.recipes import FAST, Recipe
+from reefsled.trainer.training_set import TrainingSet
+from reefsled.trainer.validation import Validated, cross_validate, deferral_curve
+
+MIN_PHOTOS = 4
+MAX_TRAINING_POINTS = 2_000_000
+MIN_LABEL_POINTS, MIN_LABEL_PHOTOS = 10, 2  # below either, a label is too rare to learn
+_TEST_POINTS = 4
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    photos: list[MarkedPhoto]  # those that were trained on
+    truth: NDArray[np.intp]  # of their points, as places among the model's labels
+    probabilities: NDArray[np.float64]  # of their points, cross-validated
+    learning_curve: list[tuple[float, float]]  # training points, accuracy
+    rare: list[str]  # labels too rare to learn
+    skipped: list[str]  # photos that could not be used, and why
+    from_cache: bool
+
+
+def train_model(
+    training_set: TrainingSet,
+    recipe: Recipe = FAST,
+    *,
+    defer: float | None = None,
+    accuracy: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Training:
+    photos = training_set.photos
+    _check_enough(training_set, photos, [])
+    recipe = _at_scale(recipe, photos)
+    # One thread a product: sums then run in one order, whatever the number of cores.
+    with threadpool_limits(1):
+        features, from_cache = cached_features(
+            photos,
+            recipe,
+            seed,
+            lambda: extract_features(photos, recipe, seed=seed, threads=threads, progress=progress),
+        )
+        problems = list(zip(photos, features.problems, strict=True))
+        skipped = [f"{photo.path}: {problem}" for photo, problem in problems if problem]
+        readable = np.array([not problem for problem in features.problems])
+        rows = features.rows
+        if skipped:
+            rows = rows[:, np.repeat(readable, [len(photo.points) for photo in photos])]
+            photos = [photo for photo, problem in problems if not problem]
+            _check_enough(training_set, photos, skipped)
+        codes, truth = np.unique([c for p in photos for c in p.labels], return_inverse=True)
+        photo_of = np.repeat(np.arange(len(photos)), [len(photo.points) for photo in photos])
+        validated = cross_validate(
+            rows, truth, photo_of, c=recipe.svm_c, seed=seed, threads=threads, progress=progress
+        )
+        classifier = _fold_projection(features, validated)
+
+    guess = validated.probabilities.argmax(axis=1)
+    confusion = confusion_matrix(truth, guess, len(codes))
+    curve = deferral_curve(validated.probabilities.max(axis=1), guess == truth)
+    likelihoods = features.likelihoods[readable]
+    manifest = Manifest(
+        recipe=recipe.name,
+        seed=seed,
+        labels=describe_labels(codes.tolist(), training_set.label_set),
+        preprocessing=recipe.preprocessing,
+        deferral=choose_deferral(curve, share=defer, accuracy=accuracy),
+        deferral_curve=curve,
+        confusion=confusion.tolist(),
+        scores=Scores(
+            len(photos), len(truth), validated.folds, curve[0].accuracy, kappa(confusion)
+        ),
+        likelihood_mean=float(likelihoods.mean()),
+        likelihood_spread=max(float(likelihoods.std(ddof=1)), 1e-3),
+    )
+    model = _pack(manifest, recipe, features, classifier, photos[0])
+    curve_by_size = validated.learning_curve
+    rare = _too_rare(photos)
+    return Training(
+        model, photos, truth, validated.probabilities, curve_by_size, rare, skipped, from_cache
+    )
+
+
+def _check_enough(
+    training_set: TrainingSet, photos: Sequence[MarkedPhoto], skipped: Sequence[str]
+) -> None:
+    counts = Counter(code for photo in photos for code in photo.labels)
+    if len(photos) < MIN_PHOTOS:
+        cause = (
+            f"too few photos to train on: {len(photos)} with labels, and checking a model on "
+            f"photos that it has not seen needs at least {MIN_PHOTOS} (20 or more are better)"
+        )
+    elif len(counts) < 2:
+        cause = f"every point has the one label {next(iter(counts))!r}; a model needs at least two"
+    elif len(counts) > MAX_LABELS:
+        cause = f"has {len(counts):,} labels, and the limit is {MAX_LABELS:,}"
+    elif counts.total() > MAX_TRAINING_POINTS:
+        cause = f"has {counts.total():,} points, and the limit is {MAX_TRAINING_POINTS:,}"
+    else:
+        return
+    raise InputError(training_set.source, "\n  skipped ".join([cause, *skipped[:20]]))
+
+
+def _at_scale(recipe: Recipe, photos: Sequence[MarkedPhoto]) -> Recipe:
+    """A recipe with no scale of its own takes the usual one of the photos, where they have any."""
+    scales = [photo.px_per_cm for photo in photos if photo.px_per_cm]
+    if recipe.preprocessing.px_per_cm or not scales:
+        return recipe
+    scaled = msgspec.structs.replace(recipe.preprocessing, px_per_cm=float(np.median(scales)))
+    return replace(recipe, preprocessing=scaled)
+
+
+def _too_rare(photos: Sequence[MarkedPhoto]) -> list[str]:
+    points = Counter(code for photo in photos for code in photo.labels)
+    seen_in = Counter(code for photo in photos for code in set(photo.labels))
+    return sorted(
+        c for c in points if points[c] < MIN_LABEL_POINTS or seen_in[c] < MIN_LABEL_PHOTOS
+    )
+
+
+def _fold_projection(features: Features, validated: Validated) -> Classifier:
+    """The SVMs as weights on the whole Fisher vector."""
+    weights = validated.svms.weights @ features.axes
+    intercepts = validated.svms.intercepts - weights @ features.centre
+    return Classifier(
+        weights, intercepts, validated.calibration.gains, validated.calibration.offsets
+    )
+
+
+def _pack(
+    manifest: Manifest,
+    recipe: Recipe,
+    features: Features,
+    classifier: Classifier,
+    test_photo: MarkedPhoto,
+) -> Model:
+    graph = recipe.graph(features.mixtures, classifier)
+    batch = cpu_batch(int(np.prod(recipe.preprocessing.shape)))
+    graphs = {"onnx": graph.SerializeToString(), "tflite": to_tflite(graph, batch=batch)}
+    pyramid, points = decode(test_photo, recipe)
+    points = points[:_TEST_POINTS]
+    expected, _ = run_at_points(OnnxRuntime(graphs["onnx"]), pyramid.patches, points)
+    return assemble_model(manifest, graphs, pyramid.patches(points), expected)

@@ -1,0 +1,102 @@
+"""Cross-validation by photo: points of one photo are too alike to stand on both sides."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reefsled.inference.workers import core_count, map_in_order
+from reefsled.survey.manifest import DeferralStep
+from reefsled.trainer.features import Progress
+from reefsled.trainer.svm import Calibration, Svms, fit_calibration, fit_svms
+
+FOLDS = 5
+_TRAINING_SHARES = (1, 1 / 2, 1 / 4, 1 / 8)
+_CALIBRATION_POINTS = 50_000
+_FITTING_BYTES = 2 << 30  # for the fits that run at once
+_BYTES_A_VALUE = 28  # LIBLINEAR's own copy, and the two that lead to it
+
+
+@dataclass(frozen=True)
+class Validated:
+    svms: Svms  # fitted on every point
+    calibration: Calibration
+    folds: int
+    probabilities: NDArray[np.float64]  # (points, labels), each from the other folds
+    learning_curve: list[tuple[float, float]]  # mean training points, accuracy
+
+
+def cross_validate(
+    rows: NDArray[np.float32],
+    truth: NDArray[np.intp],
+    photo: NDArray[np.intp],
+    *,
+    c: float,
+    seed: int,
+    threads: int | None,
+    progress: Progress,
+) -> Validated:
+    """`rows` is (1 + variants, points, components); `photo` numbers each point's photo from 0."""
+    labels, photos = int(truth.max()) + 1, int(photo.max()) + 1
+    folds = min(FOLDS, photos)
+    fold = photo % folds
+    rng = np.random.default_rng(seed)
+    rank = rng.permutation(photos)[photo]
+    shares = [share for share in _TRAINING_SHARES if share * (photos - photos / folds) >= 1]
+
+    def training_points(share: float, held_out: int) -> NDArray[np.bool_]:
+        ranks = np.unique(rank[fold != held_out])
+        return (fold != held_out) & (rank <= ranks[max(round(share * len(ranks)), 1) - 1])
+
+    chosen = [training_points(share, k) for share in shares for k in range(folds)]
+    at_once = int(
+        np.clip(_FITTING_BYTES // (_BYTES_A_VALUE * rows.size), 1, threads or core_count())
+    )
+    fits = map_in_order(
+        lambda kept: fit_svms(rows[:, kept], truth[kept], labels, c),
+        [np.ones(len(truth), bool), *chosen],
+        at_once,
+    )
+    final, *partial = progress(fits, "Fitting and cross-validating", 1 + len(chosen))
+
+    def held_out_scores(step: int) -> NDArray[np.float64]:
+        scores = np.empty((len(truth), labels))
+        for k in range(folds):
+            scores[fold == k] = partial[step * folds + k].scores(rows[0, fold == k])
+        return scores
+
+    scores = held_out_scores(0)
+    sampled = rng.permutation(len(truth)) < _CALIBRATION_POINTS
+    others = [sampled & (fold != k) for k in range(folds)]
+    calibration, *by_fold = map_in_order(
+        lambda kept: fit_calibration(scores[kept], truth[kept]), [sampled, *others], threads
+    )
+
+    def calibrated(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        for k in range(folds):
+            scores[fold == k] = by_fold[k].probabilities(scores[fold == k])
+        return scores
+
+    curve = [
+        (
+            float(np.sum(chosen[step * folds :][:folds]) / folds),
+            float(np.mean(calibrated(held_out_scores(step)).argmax(axis=1) == truth)),
+        )
+        for step in range(len(shares))
+    ]
+    return Validated(final, calibration, folds, calibrated(scores), curve[::-1])
+
+
+def deferral_curve(confidence: NDArray[np.float64], right: NDArray[np.bool_]) -> list[DeferralStep]:
+    """The threshold, and the accuracy of what is kept, at each whole percent deferred."""
+    order = np.argsort(confidence, kind="stable")
+    steps = []
+    for percent in range(100):
+        first_kept = len(order) * percent // 100
+        threshold = float(confidence[order[first_kept]]) if percent else 0.0
+        steps.append(
+            DeferralStep(percent / 100, threshold, float(right[order[first_kept:]].mean()))
+        )
+    return [*steps, DeferralStep(1.0, 2.0, 1.0)]
