@@ -47,3 +47,21 @@ def run():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def reef(tmp_path_factory):
+    """A small generated reef: `.photos`, `.annotations` and `.label_set`. Do not change it."""
+    from reefsled.demo.reef import generate_reef
+
+    return generate_reef(tmp_path_factory.mktemp("reef"), photos=8, points=40)
+
+
+@pytest.fixture(scope="session")
+def model_file(reef, tmp_path_factory):
+    """A model of the default recipe, trained on `reef`. Do not change it."""
+    from reefsled import train
+
+    path = tmp_path_factory.mktemp("model") / "reef.model"
+    train(reef.photos, reef.annotations, path, label_set=reef.label_set)
+    return path

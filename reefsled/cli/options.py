@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -54,3 +55,8 @@ WantedAccuracy = Annotated[
         help="Instead of --defer: defer as few points as leave the rest this accurate.",
     ),
 ]
+
+
+class Runtime(str, Enum):
+    onnx = "onnx"
+    tflite = "tflite"
