@@ -1,0 +1,97 @@
+"""Accuracy on photos that the model never saw, through the real commands.
+
+Four folds by photo: a photo's fold is its place in name order, modulo 4. Each fold's model,
+mixtures and calibration included, is trained on the other three folds alone.
+
+    python scripts/bench_accuracy.py [--recipe paper] [--peer] [SURVEY ...]
+
+A survey is a folder with `photos/` and `annotations.csv`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from reefsled.survey.annotations import read_annotations
+from reefsled.survey.marked_photos import mark_photos
+from reefsled.survey.spreadsheets import write_csv
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+FOLDS = 4
+
+
+def reefsled(*arguments: object) -> None:
+    command = [sys.executable, "-m", "reefsled", *map(str, arguments)]
+    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+        sys.exit(done.stderr)
+
+
+def held_out_labels(survey: Path, recipe: str, seed: int, scratch: Path) -> pl.DataFrame:
+    points = read_annotations(survey / "annotations.csv").points
+    points = points.with_columns(fold=(pl.col("photo").cast(pl.String).rank("dense") - 1) % FOLDS)
+    train, test, model, out = (scratch / name for name in ("a.csv", "b.csv", "model", "out.csv"))
+    results = []
+    for fold in range(FOLDS):
+        for path, kept in ((train, pl.col("fold") != fold), (test, pl.col("fold") == fold)):
+            rows = points.filter(kept).select("photo", "point", "row", "col", "label").iter_rows()
+            write_csv(path, ["Name", "Point", "Row", "Column", "Label"], rows)
+        reefsled("train", survey / "photos", train, "-o", model, "--recipe", recipe, "--seed", seed)
+        reefsled("annotate", model, survey / "photos", "--at", test, "-o", out)
+        found = read_annotations(out).points
+        results.append(found.select("photo", "point", "confidence_1", "deferred", guess="label"))
+    return points.join(pl.concat(results), on=["photo", "point"], maintain_order="left")
+
+
+def peer_accuracy(survey: Path) -> float:
+    """A logistic regression on the network's features, at the best of a few strengths."""
+    from peer import Peer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import PredefinedSplit, cross_val_predict
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    photos, _ = mark_photos(survey / "photos", read_annotations(survey / "annotations.csv"))
+    peer = Peer()
+    features = np.concatenate([peer.features(p.path.read_bytes(), p.points, 2) for p in photos])
+    truth = np.concatenate([photo.labels for photo in photos])
+    folds = PredefinedSplit([i % FOLDS for i, p in enumerate(photos) for _ in p.labels])
+    models = [
+        make_pipeline(StandardScaler(), LogisticRegression(C=c, max_iter=300))
+        for c in (0.001, 0.003, 0.01, 0.03)
+    ]
+    return max(np.mean(cross_val_predict(m, features, truth, cv=folds) == truth) for m in models)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("surveys", nargs="*", type=Path, default=[DATA / "moorea", DATA / "pulley"])
+    parser.add_argument("--recipe", default="fast")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--peer", action="store_true", help="also score EfficientNet-B0")
+    options = parser.parse_args()
+    for survey in options.surveys:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["REEFSLED_CACHE"] = scratch
+            found = held_out_labels(survey, options.recipe, options.seed, Path(scratch))
+        right = (found["label"] == found["guess"]).to_numpy()
+        surest = np.argsort(-found["confidence_1"].to_numpy(), kind="stable")[: len(right) // 2]
+        kept = ~found["deferred"].to_numpy()
+        by_fold = [f"{right[found['fold'].to_numpy() == k].mean():.1%}" for k in range(FOLDS)]
+        print(f"{survey.name}, {options.recipe}, {len(right):,} points")
+        print(f"  accuracy {right.mean():.2%} (folds {', '.join(by_fold)})")
+        print(f"  most confident half {right[surest].mean():.2%}")
+        print(f"  marked confident: {kept.mean():.1%} of points, {right[kept].mean():.2%} right")
+        if options.peer:
+            print(f"  EfficientNet-B0 {peer_accuracy(survey):.2%}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
