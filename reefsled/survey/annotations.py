@@ -2,27 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from reefsled.survey.coralnet import read_coralnet
-from reefsled.survey.labels import label_key
+from reefsled.survey import coralnet
+from reefsled.survey.errors import InputError
+from reefsled.survey.labels import Label
+from reefsled.survey.metadata import find_column, typed_column
+from reefsled.survey.relabelling import Relabeller
+from reefsled.survey.tables import header_key, open_any_table
+
+_ALWAYS = {
+    "row": pl.lit(None, pl.Int32),
+    "col": pl.lit(None, pl.Int32),
+    "label": pl.lit(None, pl.String),
+    "machine": pl.lit(False),
+    "edited": pl.lit(False),
+}
+OWN_COLUMNS = ("line", *coralnet.HEADINGS, "machine", "edited", "height_cm")
+_POSITIONS_AND_LABEL = ("row", "col", "label")
 
 
 @dataclass(frozen=True)
 class Annotations:
     """Points read from a file, and what the user should be told about the reading.
 
-    `points` has a row for each point, in the file's order. Always:
+    `points` has a row for each point, in the file's order; where several people labelled a point,
+    a row for each of them. Always:
 
     - `photo` (categorical): the photo's name as the file gives it
     - `point` (int32): its number within the photo, from 1 where the file gives none
     - `row`, `col` (int32): from the top left of the stored pixel grid, from 0
     - `label` (categorical): null where nobody has labelled the point
     - `machine` (bool): the label is a machine's, and so no truth
+    - `edited` (bool): someone replaced the machine's label without signing it. Such points are no
+      sample of anything, since those on which that person agreed cannot be seen
     - `line` (uint32): where the point stands in the file
 
     Where the file has them: `annotator`, `suggestion_1` to `_5` (categorical), `confidence_1` to
@@ -34,35 +51,126 @@ class Annotations:
     path: Path
     points: pl.DataFrame
     notes: list[str]
+    labels: list[Label] = field(default_factory=list)  # what the label set and mapping describe
+    skipped: list[str] = field(default_factory=list)  # photos left out; the notes say why
 
 
 def read_annotations(
     path: Path,
     *,
     photos: Path | None = None,
-    require: Collection[str] = ("row", "col", "label"),
+    require: Collection[str] = _POSITIONS_AND_LABEL,
+    columns: Collection[str] | None = None,
+    labelset: Path | None = None,
+    mapping: str | Path | None = None,
 ) -> Annotations:
     """Read annotations in any supported format.
 
     `photos` is the photos' folder, for formats that need a photo's size to place its points.
     `require` names which of `row`, `col` and `label` the caller cannot do without; the others may
-    be null.
+    be null. `columns` limits the result to `photo`, `line` and those that it names and the file
+    has, under those names. `mapping` is a mapping file, or the name of a shipped one.
     """
-    points = read_coralnet(path, require)
-    points, notes = _merge_spellings(points)
-    return Annotations(path, points, notes)
+    stream = stream_annotations(
+        path, photos=photos, require=require, columns=columns, labelset=labelset, mapping=mapping
+    )
+    return Annotations(path, pl.concat(stream), stream.notes, stream.labels, stream.skipped)
 
 
-def _merge_spellings(points: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Give codes that differ only in case or spaces their commonest spelling."""
-    columns = [c for c in points.columns if c == "label" or c.startswith("suggestion_")]
-    spellings: dict[str, dict[str, None]] = {}
-    for column in columns:
-        counts = points[column].drop_nulls().value_counts(name="n").cast({column: pl.String})
-        for code in counts.sort("n", column, descending=[True, False])[column]:
-            spellings.setdefault(label_key(code), {})[code] = None
-    merged = {other: first for first, *others in spellings.values() for other in others}
-    if merged:
-        renamed = pl.col(columns).cast(pl.String).replace(merged).cast(pl.Categorical)
-        points = points.with_columns(renamed)
-    return points, [f"Label {other!r} is read as {code!r}." for other, code in merged.items()]
+def stream_annotations(
+    path: Path,
+    *,
+    photos: Path | None = None,
+    require: Collection[str] = _POSITIONS_AND_LABEL,
+    columns: Collection[str] | None = None,
+    labelset: Path | None = None,
+    mapping: str | Path | None = None,
+) -> AnnotationStream:
+    """As `read_annotations`, a block at a time, in memory that does not grow with a CSV file."""
+    return AnnotationStream(path, photos, require, columns, Relabeller(path, labelset, mapping))
+
+
+class AnnotationStream:
+    """Blocks of `Annotations.points`. `notes` and `skipped` are whole after the last block."""
+
+    def __init__(
+        self,
+        path: Path,
+        photos: Path | None,
+        require: Collection[str],
+        columns: Collection[str] | None,
+        relabeller: Relabeller,
+    ) -> None:
+        self.path, self.labels = path, relabeller.labels
+        self.notes: list[str] = []
+        self.skipped: list[str] = []
+        self._photos, self._require, self._columns = photos, require, columns
+        self._relabeller = relabeller
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        self.notes.clear()
+        counts = pl.DataFrame(schema={"photo": pl.Categorical, "before": pl.UInt32})
+        points = edited = 0
+        for block in self._read():
+            block = block.with_columns(**{n: v for n, v in _ALWAYS.items() if n not in block})
+            block = self._relabeller.apply(block)
+            text = [n for n, kind in block.schema.items() if kind == pl.String]
+            block = block.cast({n: pl.Categorical for n in text if n != "probability_sums"})
+            if "point" not in block.columns and self._wants("point"):
+                block, counts = _numbered(block, counts)
+            if self._wants("height_cm"):
+                block = self._with_heights(block)
+            points, edited = points + len(block), edited + int(block["edited"].sum())
+            yield self._chosen(block)
+        if not points:
+            raise InputError(self.path, "has no points")
+        self.notes += self._relabeller.notes
+        if edited:
+            self.notes.append(
+                f"{edited} labels marked as the machine's differ from its suggestion, and are read "
+                "as a person's. To count a label that the person agreed with, change its Annotator."
+            )
+
+    def _wants(self, name: str) -> bool:
+        return self._columns is None or name in self._columns
+
+    def _read(self) -> Iterable[pl.DataFrame]:
+        needed = [name for name in self._require if name in _POSITIONS_AND_LABEL]
+        table = open_any_table(self.path, [(coralnet.HEADINGS, ["photo", *needed])])
+        if (
+            "label" in table.columns
+            and header_key(table.header[table.columns["label"]]) == "labelid"
+        ):
+            self._relabeller.expect_ids()
+        return coralnet.read_coralnet(table, self._require, self._columns)
+
+    def _with_heights(self, block: pl.DataFrame) -> pl.DataFrame:
+        name = find_column("height_cm", block.columns)
+        if name is None:
+            return block
+        try:
+            heights = typed_column(self.path, block, name, name).cast(pl.Float32)
+        except InputError as error:
+            if self._columns is not None or "height_cm" in self._require:
+                raise
+            self.notes.append(f"Heights are not used. {error}")
+            heights = pl.repeat(None, len(block), dtype=pl.Float32, eager=True)
+        return block.with_columns(height_cm=heights)
+
+    def _chosen(self, block: pl.DataFrame) -> pl.DataFrame:
+        if self._columns is None:
+            return block
+        found = {
+            name: find_column(name, block.columns) for name in ("photo", "line", *self._columns)
+        }
+        return pl.DataFrame({name: block[own] for name, own in found.items() if own})
+
+
+def _numbered(block: pl.DataFrame, counts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Number each photo's points, going on from the `counts` of earlier blocks."""
+    before = block.select("photo").join(counts, on="photo", how="left", maintain_order="left")
+    numbers = before.select(
+        "photo", before=pl.col("before").fill_null(0) + pl.col("photo").cum_count().over("photo")
+    )
+    counts = pl.concat([counts, numbers]).group_by("photo").max()
+    return block.with_columns(point=numbers["before"].cast(pl.Int32)), counts

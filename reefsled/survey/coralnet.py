@@ -2,68 +2,116 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from reefsled.survey.errors import InputError
+from reefsled.survey.metadata import PHOTO_HEADINGS, find_column
+from reefsled.survey.points_table import MACHINE
 from reefsled.survey.predictions import SUGGESTIONS
-from reefsled.survey.tables import Table, open_table
+from reefsled.survey.tables import Table
 
-_RANKS = range(1, SUGGESTIONS + 1)
-_HEADINGS = {
-    "photo": ["Name", "Image name", "Image", "Photo", "File name"],
+RANKS = range(1, SUGGESTIONS + 1)
+HEADINGS = {
+    "photo": PHOTO_HEADINGS,
     "point": ["Point", "Point number"],
     "row": ["Row"],
     "col": ["Column", "Col"],
-    "label": ["Label code", "Label", "Short code", "Label ID"],
+    "label": ["Label code", "Label", "Short code", "Code", "Label ID"],
     "annotator": ["Annotator"],
-    **{f"suggestion_{n}": [f"Machine suggestion {n}"] for n in _RANKS},
-    **{f"confidence_{n}": [f"Machine confidence {n}"] for n in _RANKS},
+    **{f"suggestion_{n}": [f"Machine suggestion {n}"] for n in RANKS},
+    **{f"confidence_{n}": [f"Machine confidence {n}"] for n in RANKS},
     "deferred": ["Decision"],
     "queue_order": ["Queue order"],
     "model": ["Model"],
     "novelty": ["Novelty"],
     "probability_sums": ["Probability sums"],
-    "height_cm": ["Height (cm)"],
 }
-_MACHINES = ["robot", "alleviate"]
+_MACHINES = [MACHINE, "alleviate"]
+_UNLABELLED = "review"  # CoralNet-Toolbox's word
 
 
-def read_coralnet(path: Path, require: Collection[str]) -> pl.DataFrame:
-    """The file's points, in the columns that `Annotations` describes."""
-    table = open_table(path, _HEADINGS, ["photo", *require])
-    blocks = [_typed(table, block, require) for block in table.blocks() if len(block)]
-    if not blocks:
-        raise InputError(path, "has a header but no points", table.header_line)
-    points = pl.concat(blocks)
-    if "point" not in points.columns:
-        points = points.with_columns(point=pl.col("line").cum_count().over("photo").cast(pl.Int32))
-    return points
+def read_coralnet(
+    table: Table, require: Collection[str], columns: Collection[str] | None
+) -> Iterator[pl.DataFrame]:
+    """The table's points a block at a time, with at least those of `columns` that it has."""
+    names = None
+    if columns is not None:
+        names = {"photo", *(find_column(name, table.columns) or name for name in columns)}
+        if names & {"machine", "edited", "annotator"}:
+            names |= {"annotator", "label", "suggestion_1", "deferred"}
+        if any(name.startswith("confidence_") for name in names):
+            names |= {"confidence_1"}
+    whole = None
+    for block in table.blocks(names):
+        for name in ("photo", "point", *(n for n in require if n in ("row", "col"))):
+            if name in block.columns and block[name].has_nulls():
+                table.refuse(block, block[name].is_null(), "is empty", name)
+        whole = whole or _full_confidence(table, block)
+        if len(block):
+            yield _typed(table, block, whole or 100)
 
 
-def _typed(table: Table, block: pl.DataFrame, require: Collection[str]) -> pl.DataFrame:
-    for name in ("photo", "point", *(n for n in require if n != "label")):
-        if name in block.columns:
-            table.refuse(block, block[name].is_null(), "is empty", name)
-    typed: dict[str, pl.Series | pl.Expr] = {
-        "row": pl.lit(None, pl.Int32),
-        "col": pl.lit(None, pl.Int32),
-        "label": pl.lit(None, pl.Categorical),
-        "machine": pl.lit(False),
-    }
+def _percents(table: Table, block: pl.DataFrame, name: str) -> pl.Series:
+    bare = block[name].str.strip_chars_end("% \xa0\u202f")
+    return table.numbers(block.with_columns(bare), name, most=100)
+
+
+def _full_confidence(table: Table, block: pl.DataFrame) -> int | None:
+    """Whether certainty is 100 or 1. Nobody's best suggestions are all at 1% or under."""
+    if "confidence_1" not in block.columns:
+        return None
+    best = _percents(table, block, "confidence_1").drop_nulls()
+    if best.is_empty():
+        return None
+    return 100 if (best > 1).any() or block["confidence_1"].str.ends_with("%").any() else 1
+
+
+def _typed(table: Table, block: pl.DataFrame, whole: int) -> pl.DataFrame:
+    typed: dict[str, pl.Series] = {}
     for name in block.columns:
         if name in ("point", "row", "col"):
             typed[name] = table.whole_numbers(block, name)
-        elif name.startswith("confidence_"):
-            typed[name] = (table.numbers(block, name) / 100).cast(pl.Float32)
-        elif name in ("queue_order", "novelty", "height_cm"):
-            typed[name] = table.numbers(block, name).cast(pl.Float32)
+            table.refuse(block, typed[name] < 0, "is negative", name)
+        elif name in HEADINGS and name.startswith("confidence_"):
+            shares = _percents(table, block, name) / whole
+            table.refuse(block, ~shares.is_between(0, 1.0001), f"is not from 0 to {whole}", name)
+            typed[name] = shares.cast(pl.Float32)
+        elif name in ("queue_order", "novelty"):
+            typed[name] = table.numbers(block, name, most=999).cast(pl.Float32)
         elif name == "deferred":
-            typed[name] = pl.col(name).str.to_lowercase() == "deferred"
-        elif name not in ("line", "probability_sums"):
-            typed[name] = block[name].cast(pl.Categorical)
+            typed[name] = _is_among(block[name], ["deferred"])
+    for n in RANKS:  # R writes NA in every empty cell
+        if (name := f"suggestion_{n}") in block.columns and f"confidence_{n}" in typed:
+            typed[name] = _emptied(
+                block[name], (block[name] == "NA") & typed[f"confidence_{n}"].is_null()
+            )
+    if "label" in block.columns:
+        typed["label"] = _emptied(block["label"], _is_among(block["label"], [_UNLABELLED]))
     if "annotator" in block.columns:
-        typed["machine"] = pl.col("annotator").str.to_lowercase().is_in(_MACHINES).fill_null(False)
+        typed["machine"] = _is_among(block["annotator"], _MACHINES)
+        if {"label", "suggestion_1", "deferred"} <= set(block.columns):
+            typed["edited"] = typed["machine"] & differs(typed["label"], block["suggestion_1"])
+            typed["machine"] &= ~typed["edited"]
+            typed["annotator"] = _emptied(block["annotator"], typed["edited"])
     return block.with_columns(**typed)
+
+
+def differs(a: pl.Series, b: pl.Series) -> pl.Series:
+    """Where both have a label, and not the same one."""
+    if (a != b).any():
+        a, b = (
+            s.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "") for s in (a, b)
+        )
+    return (a != b).fill_null(False)
+
+
+def _is_among(text: pl.Series, words: list[str]) -> pl.Series:
+    spellings = [cell for cell in text.drop_nulls().unique() if cell.casefold() in words]
+    return text.is_in(spellings).fill_null(False)
+
+
+def _emptied(text: pl.Series, where: pl.Series) -> pl.Series:
+    return (
+        pl.select(pl.when(~where.fill_null(False)).then(text)).to_series() if where.any() else text
+    )

@@ -44,27 +44,92 @@ class PhotoMatch:
 
 def match_photos(names: Iterable[str], photos: Mapping[str, Path]) -> PhotoMatch:
     """Pair each name with the photo whose path ends most like it. A tie is never guessed."""
-    by_file: dict[str, list[str]] = defaultdict(list)
-    for photo in photos:
-        by_file[_parts(photo)[-1]].append(photo)
-    matched, missing = {}, {}
-    for name in names:
-        parts = _parts(name)
-        twins = [name] if name in photos else by_file.get(parts[-1], [])
-        shared = [_shared_ending(parts, _parts(twin)) for twin in twins]
-        best = [twin for twin, n in zip(twins, shared, strict=True) if n == max(shared)]
-        if len(best) == 1:
-            matched[name] = best[0]
-        else:
-            missing[name] = f"could be any of {', '.join(best)}" if best else "no such photo"
+    matched, missing = match_names(names, photos)
     used = set(matched.values())
     paths = {name: photos[photo] for name, photo in matched.items()}
     return PhotoMatch(paths, missing, [photo for photo in photos if photo not in used])
 
 
-def _parts(name: str) -> list[str]:
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")
+def match_names(
+    names: Iterable[str], known: Iterable[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The `known` name that each of `names` means; and, for those that mean none, why not.
+
+    Letter case, accents, the kind of slash, leading folders and the extension may all differ.
+    """
+    names, exact = list(dict.fromkeys(names)), dict.fromkeys(known)
+    if all(name in exact for name in names):
+        return {name: name for name in names}, {}
+    parts = {name: _parts(name) for name in (*names, *exact)}
+    by_ending: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for photo in exact:
+        for start in range(len(parts[photo])):
+            by_ending[parts[photo][start:]].append(photo)
+    # A folder that both sides know is a real place, not a leftover of another computer's path.
+    places = {f for n in names for f in parts[n][:-1]} & {f for n in exact for f in parts[n][:-1]}
+    claims: dict[str, dict[str, int]] = defaultdict(dict)
+    missing = {}
+    for name in names:
+        own = parts[name]
+        shared = next((n for n in range(len(own), 0, -1) if own[-n:] in by_ending), 0)
+        best = [name] if name in exact else _closest(name, by_ending.get(own[-shared:], []))
+        if len(best) != 1:
+            more = ", ..." if len(best) > 5 else ""
+            missing[name] = (
+                f"could be any of {', '.join(best[:5])}{more}" if best else "no such photo"
+            )
+        elif _elsewhere(own[:-shared], parts[best[0]][:-shared], places):
+            missing[name] = f"no such photo; {best[0]} is in another folder"
+        else:
+            claims[best[0]][name] = shared
+    matched = {}
+    for photo, rivals in claims.items():
+        most = max(rivals.values())
+        closest = {_identity(name) for name in rivals if rivals[name] == most}
+        winner = (
+            _identity(photo) if photo in rivals else closest.pop() if len(closest) == 1 else None
+        )
+        for name in rivals:
+            if _identity(name) == winner:
+                matched[name] = photo
+            else:
+                missing[name] = f"{photo} fits another name as well or better"
+    return {name: matched[name] for name in names if name in matched}, missing
 
 
-def _shared_ending(a: list[str], b: list[str]) -> int:
-    return max(n for n in range(1, min(len(a), len(b)) + 1) if a[-n:] == b[-n:])
+def _identity(name: str) -> str:
+    """Equal for two spellings that Windows would take for the same file."""
+    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").removeprefix("./")
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    """A name's folders and its stem, without case or accents."""
+    text = _identity(name)
+    if not text.isascii():
+        text = "".join(
+            c for c in unicodedata.normalize("NFKD", text) if not "\u0300" <= c <= "\u036f"
+        )
+    if text.endswith(PHOTO_SUFFIXES):
+        text = text.rpartition(".")[0]
+    return tuple(part.strip() for part in text.split("/") if part) or ("",)
+
+
+def _closest(name: str, twins: list[str]) -> list[str]:
+    """Of photos whose paths fit equally, those with the very same path, file name or stem."""
+    if len(twins) < 2:
+        return twins
+    whole = _identity(name)
+    if same := [twin for twin in twins if _identity(twin) == whole]:
+        return same
+    if len({_parts(twin) for twin in twins}) > 1:  # in different folders: nothing else can tell
+        return twins
+    file = whole.rpartition("/")[2]
+    files = {twin: _identity(twin).rpartition("/")[2] for twin in twins}
+    return [
+        twin for twin in twins if file in (files[twin], files[twin].rpartition(".")[0])
+    ] or twins
+
+
+def _elsewhere(ours: tuple[str, ...], theirs: tuple[str, ...], places: set[str]) -> bool:
+    """Whether the folders at which two paths part show them to be different photos."""
+    return bool(ours and theirs) and (ours[-1] in places or theirs[-1] in places)

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
 import polars as pl
 
+from reefsled.survey.cells import Refuse, parse_numbers, parse_whole_numbers
 from reefsled.survey.errors import InputError
 from reefsled.survey.spreadsheets import FORMULA_START
+from reefsled.survey.text_files import Opener, open_sheets
 
 MAX_TITLE_LINES = 50
+MAX_COLUMNS = 4000
 MAX_LINE_CHARS = 1 << 20
-_BLOCK_CHARS = 1 << 24
+BLOCK_CHARS = 1 << 24
 _SEPARATORS = ",;\t|"
+
+Headings = Mapping[str, Sequence[str]]  # the spellings of each column, the preferred one first
+Layout = tuple[Headings, Collection[str]]  # and which of those columns must be there
 
 
 def header_key(name: str) -> str:
@@ -39,35 +47,71 @@ class Table:
     header: Sequence[str]
     header_line: int
     separator: str
+    _open: Opener
 
     def blocks(self, names: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
         """The rows, some megabytes at a time: `line`, then trimmed text, null where empty."""
-        wanted = {n: f"c{i}" for n, i in self.columns.items() if names is None or n in names}
-        beyond = f"c{len(self.header)}"
-        schema = {f"c{i}": pl.String for i in range(len(self.header) + 1)}
-        heading = self.separator.join(schema) + "\n"
-        with _open_text(self.path) as file:
+        wanted = {n: i for n, i in self.columns.items() if names is None or n in names}
+        width = len(self.header)
+        places = sorted({*wanted.values(), width})
+        with self._open() as file:
             for _ in range(self.header_line):
-                file.readline()
+                file.readline(MAX_LINE_CHARS)
             line = self.header_line + 1
-            while text := _whole_rows(self.path, file, line):
-                try:
-                    block = pl.read_csv(
-                        (heading + text).encode(),
-                        separator=self.separator,
-                        schema=schema,
-                        truncate_ragged_lines=True,
-                    ).with_row_index("line", line)
-                except pl.exceptions.PolarsError as error:
-                    cause = f"a row from here on cannot be read ({str(error).splitlines()[0]})"
-                    raise InputError(self.path, cause, line) from error
-                line += len(block)
-                self.refuse(
-                    block, pl.col(beyond).str.strip_chars() != "", "more cells than headings"
+            while text := file.read(BLOCK_CHARS):
+                text += file.readline(MAX_LINE_CHARS)
+                if not text.endswith("\n") and len(text) - text.rfind("\n") > MAX_LINE_CHARS:
+                    cause = f"is longer than the limit of {MAX_LINE_CHARS} characters"
+                    raise InputError(self.path, cause, line + text.count("\n"))
+                block, line = self._parse(text, file, line, places)
+                guarded = "'" in text
+                block = block.select("line", _clean(pl.exclude("line"), guarded))
+                cause = "has more cells than there are headings; is a separator inside a cell?"
+                self.refuse(block, block[f"c{width}"].is_not_null(), cause)
+                cells = [pl.col(f"c{i}") for i in wanted.values()]
+                blank = pl.all_horizontal(cell.is_null() for cell in cells)
+                # Files that were pasted together repeat their header.
+                heading = pl.all_horizontal(
+                    pl.col(f"c{i}").str.strip_prefix("\ufeff").eq_missing(self.header[i])
+                    for i in list(wanted.values())[:3]
                 )
-                cells = {name: _clean(pl.col(place)) for name, place in wanted.items()}
-                block = block.select("line", **cells)
-                yield block.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
+                named = (cell.alias(name) for cell, name in zip(cells, wanted, strict=True))
+                yield block.filter(~(blank | heading)).select("line", *named)
+
+    def _parse(
+        self, text: str, rest: TextIO, line: int, places: list[int]
+    ) -> tuple[pl.DataFrame, int]:
+        """The cells at `places` of the rows that start in `text`, and the next line's number."""
+        schema = {f"c{i}": pl.String for i in range(len(self.header) + 1)}
+        count = text.count("\n") + (not text.endswith("\n"))
+        if '"' not in text or (text.count('"') % 2 == 0 and f'{self.separator} "' not in text):
+            with suppress(pl.exceptions.PolarsError):
+                block = pl.read_csv(
+                    f"{self.separator.join(schema)}\n{text}".encode(),
+                    separator=self.separator,
+                    columns=[f"c{i}" for i in places],
+                    infer_schema=False,
+                    truncate_ragged_lines=True,
+                )
+                if len(block) == count:
+                    return block.with_row_index("line", line), line + count
+        # A cell holds a line break or an inch mark, which only the slower reader places rightly.
+        reader = csv.reader(
+            chain(io.StringIO(text), iter(lambda: rest.readline(MAX_LINE_CHARS), "")),
+            delimiter=self.separator,
+            skipinitialspace=True,
+            strict=True,
+        )
+        rows = []
+        while (done := reader.line_num) < count:
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                cause = "a quotation mark is never closed, or text follows the closing one"
+                raise InputError(self.path, cause, line + done) from error
+            rows.append([line + done, *(cells[i] if i < len(cells) else None for i in places)])
+        types = {"line": pl.UInt32, **{f"c{i}": pl.String for i in places}}
+        return pl.DataFrame(rows, types, orient="row"), line + done
 
     def read(self, names: Collection[str] | None = None) -> pl.DataFrame:
         blocks = [block for block in self.blocks(names) if len(block)]
@@ -75,84 +119,121 @@ class Table:
             raise InputError(self.path, "has a header but no rows", self.header_line)
         return pl.concat(blocks)
 
-    def numbers(self, block: pl.DataFrame, name: str) -> pl.Series:
+    def numbers(self, block: pl.DataFrame, name: str, most: float = float("inf")) -> pl.Series:
         """A column as floats, null where empty. A decimal comma is a decimal point."""
-        text = block[name]
-        values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        unreadable = text.is_not_null() & ~values.is_finite().fill_null(False)
-        self.refuse(block, unreadable, "is not a number", name)
-        return values
+        return parse_numbers(block[name], self.refuser(block, name), most)
 
     def whole_numbers(self, block: pl.DataFrame, name: str) -> pl.Series:
-        values = self.numbers(block, name).round()
-        self.refuse(block, values.abs() >= 2**31, "is too large", name)
-        return values.cast(pl.Int32)
+        thousands = {",": ",", ";": "."}.get(self.separator, "")
+        return parse_whole_numbers(block[name], self.refuser(block, name), thousands)
+
+    def refuser(self, block: pl.DataFrame, name: str) -> Refuse:
+        return lambda bad, cause: self.refuse(block, bad, cause, name)
 
     def refuse(
         self, block: pl.DataFrame, bad: pl.Expr | pl.Series, cause: str, name: str | None = None
     ) -> None:
         """Raise at the first row where `bad` holds, quoting its cell in column `name`."""
-        if len(rows := block.filter(bad)):
-            if name:
-                value = rows[name][0]
-                quoted = "" if value is None else f" {value!r}"
-                cause = f"{self.header[self.columns[name]]}{quoted} {cause}"
-            raise InputError(self.path, cause, rows["line"][0])
+        heading = self.header[self.columns[name]] if name else ""
+        refuse_rows(self.path, block, bad, cause, name, heading)
 
 
-def open_table(
-    path: Path, headings: Mapping[str, Sequence[str]], required: Collection[str]
-) -> Table:
+def refuse_rows(
+    path: Path,
+    rows: pl.DataFrame,
+    bad: pl.Expr | pl.Series,
+    cause: str,
+    name: str | None = None,
+    heading: str = "",
+) -> None:
+    if len(rows := rows.filter(bad)):
+        if name:
+            value = rows[name][0]
+            quoted = "" if value is None else f" {str(value)[:80]!r}"
+            cause = f"{heading or name}{quoted} {cause}"
+        raise InputError(path, cause, rows["line"][0])
+
+
+def open_table(path: Path, headings: Headings, required: Collection[str]) -> Table:
     """Find the header: the first line that has every `required` column.
 
     `headings` gives the spellings of each column that the caller knows, the preferred one first.
     """
-    closest: Collection[str] = required
-    with _open_text(path) as file:
-        for line in range(1, MAX_TITLE_LINES + 2):
-            text = file.readline(1 << 16)
-            for separator in _SEPARATORS:
-                header = [cell.strip() for cell in next(csv.reader([text], delimiter=separator))]
-                columns = _name_columns(header, headings)
-                missing = [name for name in required if name not in columns]
-                if not missing:
-                    return Table(path, columns, header, line, separator)
-                closest = min(closest, missing, key=len)
-    wanted = ", ".join(repr(headings[name][0]) for name in closest)
+    return open_any_table(path, [(headings, required)])
+
+
+def open_any_table(path: Path, layouts: Sequence[Layout]) -> Table:
+    """As `open_table`, for the first of several layouts that the file has."""
+    sheets = {name: (opener, _first_rows(opener)) for name, opener in open_sheets(path).items()}
+    if not any(rows for _, rows in sheets.values()):
+        raise InputError(path, "is empty")
+    nearest: tuple[int, list[str], int] = (0, [layouts[-1][0][n][0] for n in layouts[-1][1]], 0)
+    for headings, required in layouts:
+        found: dict[str, Table] = {}
+        for sheet, (opener, rows) in sheets.items():
+            for line, separator, header in rows:
+                columns = _known_columns(header, headings)
+                if missing := [headings[name][0] for name in required if name not in columns]:
+                    if len(columns) >= max(nearest[0], 1) and (headings, required) == layouts[-1]:
+                        nearest = (len(columns) + 1, missing, line)
+                elif sheet not in found or (
+                    # One word is weak evidence: it may stand in a title above the true header.
+                    len(required) < 2 and len(columns) > len(found[sheet].columns) == 1
+                ):
+                    found[sheet] = Table(path, columns, header, line, separator, opener)
+        if len(found) > 1:
+            names = ", ".join(map(repr, found))
+            cause = f"the sheets {names} could each be the table: hide all but one, or join them"
+            raise InputError(path, cause)
+        if found:
+            return _with_other_columns(*found.values())
+    wanted = ", ".join(map(repr, nearest[1]))
+    if nearest[0]:
+        raise InputError(path, f"the header has no column {wanted}", nearest[2])
     raise InputError(path, f"found no header with the columns {wanted}")
 
 
-def _name_columns(header: Sequence[str], headings: Mapping[str, Sequence[str]]) -> dict[str, int]:
+def _first_rows(opener: Opener) -> list[tuple[int, str, list[str]]]:
+    """Each line that could be the header, split at each separator, the likeliest first."""
+    rows = []
+    with opener() as file:
+        for line in range(1, MAX_TITLE_LINES + 2):
+            text = file.readline(MAX_LINE_CHARS)[: 1 << 16].replace("\0", "").rstrip("\n")
+            marks = sorted((s for s in _SEPARATORS if s in text), key=text.count, reverse=True)
+            for separator in marks or _SEPARATORS[: bool(text.strip())]:
+                cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+                rows.append((line, separator, [cell.strip() for cell in cells]))
+    return rows
+
+
+def _known_columns(header: Sequence[str], headings: Headings) -> dict[str, int]:
     keys = [header_key(cell) for cell in header]
-    columns = {}
+    columns: dict[str, int] = {}
     for name, spellings in headings.items():
         if found := [keys.index(key) for key in map(header_key, spellings) if key in keys]:
             columns[name] = found[0]
-    for place, cell in enumerate(header):
-        if cell and cell != "line" and place not in columns.values():
-            columns.setdefault(cell, place)
     return columns
 
 
-def _open_text(path: Path) -> TextIO:
-    with path.open("rb") as file:
-        head = file.read(1 << 22).rstrip(bytes(range(128, 256)))
-    match = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise InputError(path, "is not a text table; save it as CSV UTF-8")
-    return path.open(encoding=match.encoding.replace("utf_8", "utf_8_sig"))
+def _with_other_columns(table: Table) -> Table:
+    if len(table.header) > MAX_COLUMNS:
+        raise InputError(table.path, f"has over {MAX_COLUMNS} columns", table.header_line)
+    columns = dict(table.columns)
+    known = {header_key(table.header[place]) for place in columns.values()}
+    for place, cell in enumerate(table.header):
+        if cell and place not in table.columns.values():
+            if header_key(cell) in known:
+                cause = f"two columns are headed {cell!r}: rename one"
+                raise InputError(table.path, cause, table.header_line)
+            name = re.sub(f"^'({FORMULA_START})", r"\1", cell)
+            # polars would take these names for patterns.
+            taken = name in columns or name in ("line", "*") or name.startswith("^")
+            columns[f"({name} {place + 1})" if taken else name] = place
+    return Table(table.path, columns, table.header, table.header_line, table.separator, table._open)
 
 
-def _whole_rows(path: Path, file: TextIO, line: int) -> str:
-    text = file.read(_BLOCK_CHARS) + file.readline(MAX_LINE_CHARS)
-    open_quote = text.count('"') % 2
-    while open_quote:
-        if not (more := file.readline(MAX_LINE_CHARS)):
-            raise InputError(path, "a quotation mark from here on is never closed", line)
-        text += more
-        open_quote ^= more.count('"') % 2
-    return text
-
-
-def _clean(cell: pl.Expr) -> pl.Expr:
-    return cell.str.strip_chars().str.replace(f"^'({FORMULA_START})", "$1").replace("", None)
+def _clean(cell: pl.Expr, guarded: bool) -> pl.Expr:
+    cell = cell.str.strip_chars()
+    if guarded:
+        cell = cell.str.replace(f"^'({FORMULA_START})", "$1")
+    return pl.when(cell != "").then(cell)
