@@ -11,8 +11,8 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +65,7 @@ class StoreWriter:
             self._held.close()
 
     def begin_dive(self, source: str, *, is_recording: bool = False) -> Dive:
-        with self._lock, self._database as database:
+        with self._transaction() as database:
             place = database.execute("SELECT count(*) + 1 FROM dives").fetchone()[0]
             dive = Dive(f"d{place:04}-{secrets.token_hex(5)}", time.time(), source, is_recording)
             database.execute("INSERT INTO dives VALUES (?, ?, NULL)", (dive.id, _json(dive)))
@@ -74,11 +74,11 @@ class StoreWriter:
 
     def end_dive(self, dive: str, why: str) -> None:
         """Only once every saved photo is committed: an ended dive is not searched for more."""
-        with self._lock, self._database as database:
+        with self._transaction() as database:
             database.execute("UPDATE dives SET ended = ? WHERE id = ?", (why, dive))
 
     def add_model(self, model: Model) -> None:
-        with self._lock, self._database as database:
+        with self._transaction() as database:
             row = model.id, model.members[MANIFEST]
             database.execute("INSERT OR IGNORE INTO models VALUES (?, ?)", row)
 
@@ -100,7 +100,7 @@ class StoreWriter:
     ) -> None:
         """All of these or none. A model's labels are final; any others give way to a model's."""
         rows = [pack_labels(record) for record in labels]
-        with self._lock, self._database as database:
+        with self._transaction() as database:
             database.executemany(
                 "INSERT INTO photos (dive, number, size, key, record) VALUES (?, ?, ?, ?, ?)",
                 [(p.dive, p.number, p.size, p.key, _json(p)) for p in photos],
@@ -117,6 +117,14 @@ class StoreWriter:
                 "INSERT INTO health VALUES (?, ?, ?)",
                 [(dive, at_s, _json(record)) for dive, at_s, record in health],
             )
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock, self._database:
+                yield self._database
+        except sqlite3.Error as error:
+            raise InputError(self.folder / DATABASE, f"cannot be written to ({error})") from error
 
     def _open_or_start_again(self) -> sqlite3.Connection:
         try:

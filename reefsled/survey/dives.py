@@ -18,6 +18,7 @@ Flag = Literal["blurred", "dark", "washed out", "open water", "unreadable", "fai
 Clock = Literal["navigation", "camera", "unit", "when read"]
 
 EARLIEST_UNIX_S = 1_735_689_600  # 2025: a clock that says less has never been set
+UNFAMILIAR_NOVELTY = 3.0  # a dive whose mean novelty is above this is unlike the training photos
 
 
 class Dive(Struct, frozen=True):
@@ -43,6 +44,7 @@ class DivePhoto(Struct, frozen=True, kw_only=True):
     pose: Pose = Pose()
     camera: CameraSettings = CameraSettings()
     field_of_view_deg: float | None = None  # across the photo's width, under water
+    px_per_cm: float | None = None  # of a sled that keeps one height; altitude comes first
     key: str | None = None  # by which a file or video frame is known if it is offered again
 
     @property

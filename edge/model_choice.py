@@ -1,0 +1,29 @@
+"""Which model a dive uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from reefsled.edge.settings import DiveSettings
+from reefsled.inference.annotator import Annotator
+
+
+def choose_model(settings: DiveSettings, failed: Callable[[str], None]) -> Annotator | None:
+    """The first that loads and passes its self-test. Each that does not is reported."""
+    paths = [Path(settings.model)] if settings.model else []
+    for path in paths:
+        try:
+            return Annotator(
+                path,
+                runtime=settings.runtime,
+                defer=_share(settings.defer_percent),
+                accuracy=_share(settings.accuracy_percent),
+            )
+        except Exception as error:  # runtimes raise kinds of their own
+            failed(f"A model cannot be used: {error}")
+    return None
+
+
+def _share(percent: float | None) -> float | None:
+    return None if percent is None else percent / 100

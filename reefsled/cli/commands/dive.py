@@ -1,0 +1,78 @@
+"""`reefsled dive`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from reefsled.cli import sled
+from reefsled.cli.options import Defer, PxPerCm, Threads, WantedAccuracy
+from reefsled.cli.terminal import EXIT_PARTIAL, note, note_list, say
+
+app = typer.Typer()
+
+
+@app.command()
+def dive(
+    context: typer.Context,
+    model: sled.SledModel = None,
+    source: sled.Source = None,
+    store: sled.StoreFolder = None,
+    config: sled.Config = None,
+    link: sled.Link = None,
+    interval_s: sled.Interval = None,
+    distance_m: Annotated[
+        float | None, typer.Option("--distance", metavar="METRES", help="Between photos.")
+    ] = None,
+    on_trigger: Annotated[
+        bool, typer.Option("--on-trigger", help="Capture on the vehicle's camera trigger.")
+    ] = False,
+    start_depth_m: Annotated[
+        float | None, typer.Option("--start-depth", metavar="METRES", help="Capture below this.")
+    ] = None,
+    max_photos: Annotated[int | None, typer.Option(help="End the dive after this many.")] = None,
+    nmea: sled.Nmea = None,
+    mavlink: sled.Mavlink = None,
+    log: Annotated[
+        str | None, typer.Option("--nav-log", metavar="FILE", help="Navigation from a log.")
+    ] = None,
+    layback_m: Annotated[
+        float | None, typer.Option("--layback", metavar="METRES", help="From antenna to sled.")
+    ] = None,
+    field_of_view_deg: sled.FieldOfView = None,
+    px_per_cm: PxPerCm = None,
+    points: sled.PointCount = None,
+    defer: Defer = None,
+    accuracy: WantedAccuracy = None,
+    keep_model: Annotated[
+        bool, typer.Option("--keep-model", help="Use MODEL even if the shore has sent another.")
+    ] = False,
+    runtime: sled.RuntimeName = None,
+    threads: Threads = None,
+) -> None:
+    """Capture, geotag, label and store photos until stopped. With no model, only store them."""
+    stopping = sled.stop_on_signals()
+
+    from reefsled.edge.dive import run_dive
+    from reefsled.edge.logbook import Logbook
+    from reefsled.edge.settings import load_settings
+
+    options = sled.given(context, "config", "defer", "accuracy")
+    options |= {
+        "defer_percent": defer and 100 * defer,
+        "accuracy_percent": accuracy and 100 * accuracy,
+    }
+    settings = load_settings(config, options)
+    with Logbook(note) as logbook:
+        outcome = run_dive(settings, logbook, stopping)
+    with suppress(OSError):  # a full log is no fault of the dive's
+        say(sled.describe_dive(outcome.summary))
+        if outcome.passed_over:
+            say(f"  {outcome.passed_over} were in the store already")
+        if outcome.earlier:
+            say(f"  {outcome.earlier} photos of earlier dives were labelled too")
+        note_list("Not all went well", list(logbook.shortfalls))
+    if logbook.shortfalls:
+        raise typer.Exit(EXIT_PARTIAL)

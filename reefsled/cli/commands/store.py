@@ -1,0 +1,129 @@
+"""`reefsled store`: what a sled holds. All but `catch-up` work while a dive runs."""
+
+from __future__ import annotations
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reefsled.cli import sled
+from reefsled.cli.options import Threads
+from reefsled.cli.terminal import EXIT_PARTIAL, note, say
+from reefsled.survey.errors import InputError
+
+app = typer.Typer()
+commands = typer.Typer(no_args_is_help=True)
+app.add_typer(commands, name="store", help="List, export and sum up a sled's dives.")
+
+Folder = Annotated[Path, typer.Option("--store", metavar="DIR", help="A dive store.")]
+WhichDive = Annotated[
+    str | None, typer.Option(help="A dive's id or number, or `last`.  [default: all dives]")
+]
+
+
+class Table(str, Enum):
+    points = "points"
+    photos = "photos"
+    log = "log"
+
+
+@commands.command("list")
+def list_dives(folder: Folder, dive: WhichDive = None) -> None:
+    """Show each dive: its photos, labels and quality flags."""
+    from reefsled.edge.store import Store
+    from reefsled.edge.store_tables import chosen_dives, utc_text
+
+    with Store(folder) as store:
+        dives = chosen_dives(store, dive)
+        for each in dives:
+            say(sled.describe_dive(store.summary(each)))
+            started = (utc_text(each.started_unix_s) or "")[:19].replace("T", " ")
+            say(f"  From {each.source}, begun {started} UTC by the unit's clock")
+    if not dives:
+        say("The store holds no dive yet.")
+
+
+@commands.command()
+def export(
+    folder: Folder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="CSV")],
+    table: Annotated[
+        Table, typer.Option(help="A row a point, a row a photo, or reports and health.")
+    ] = Table.points,
+    dive: WhichDive = None,
+) -> None:
+    """Write the store as CSV. `reefsled cover` reads the table of points."""
+    from reefsled.edge import store_tables as tables
+    from reefsled.edge.store import Store
+    from reefsled.survey.spreadsheets import write_csv
+
+    header, rows = {
+        Table.points: (tables.POINTS_HEADER, tables.point_rows),
+        Table.photos: (tables.PHOTOS_HEADER, tables.photo_rows),
+        Table.log: (tables.LOG_HEADER, tables.log_rows),
+    }[table]
+    with Store(folder) as store:
+        if output.suffix.lower() != ".csv" and output.resolve().is_relative_to(folder.resolve()):
+            raise InputError(output, "is inside the store; name it .csv, or write it elsewhere")
+        dives = tables.chosen_dives(store, dive)
+        summaries = [store.summary(each) for each in dives]
+        write_csv(output, header, rows(store, dives))
+    unlabelled = sum(summary.photos - summary.labelled for summary in summaries)
+    if table is Table.points and unlabelled:
+        note(f"{unlabelled} photos have no labels, and so no rows: `--table photos` lists them.")
+    note(f"Wrote {output}")
+
+
+@commands.command()
+def cover(folder: Folder, dive: WhichDive = None) -> None:
+    """Show the cover so far, by the machine alone, without flagged photos."""
+    from reefsled.edge.store import Store
+    from reefsled.edge.store_tables import chosen_dives, running_cover
+
+    with Store(folder) as store:
+        dives = chosen_dives(store, dive)
+        for each in dives:
+            if (summary := store.summary(each)).photos:
+                note(sled.describe_dive(summary))
+        covers = running_cover(store, dives)
+    for result in covers:
+        say(
+            f"Unaudited cover of {result.photos} photos and {result.points} points, "
+            f"by model {result.model}"
+        )
+        width = max(len("Label"), *(len(label.code) for label, *_ in result.labels))
+        say(f"{'Label':{width}}  Cover %    Low   High")
+        for label, percent, low, high in result.labels:
+            line = f"{label.code:{width}}  {percent:7.1f} {low:6.1f} {high:6.1f}  {label.name}"
+            say(line.rstrip())
+    if not covers:
+        say("No cover yet: no photo has labels and is free of flags.")
+
+
+@commands.command()
+def catch_up(
+    context: typer.Context,
+    folder: Folder,
+    model: sled.SledModel = None,
+    config: sled.Config = None,
+    runtime: sled.RuntimeName = None,
+    threads: Threads = None,
+) -> None:
+    """Label the photos that are waiting, without starting a dive."""
+    stopping = sled.stop_on_signals()
+
+    from reefsled.edge import dive
+    from reefsled.edge.logbook import Logbook
+    from reefsled.edge.settings import load_settings
+    from reefsled.edge.store_format import PHOTOS
+
+    if not (folder / PHOTOS).is_dir():
+        raise InputError(folder, f"is not a dive store: it has no folder {PHOTOS}")
+    options = sled.given(context, "config", "folder") | {"store": str(folder)}
+    with Logbook(note) as logbook:
+        count = dive.catch_up(load_settings(config, options), folder, logbook, stopping)
+    say(f"{count} photos were labelled.")
+    if logbook.shortfalls or stopping():
+        raise typer.Exit(EXIT_PARTIAL)
