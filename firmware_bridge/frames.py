@@ -26,9 +26,10 @@ class Frame:
     key: str | None = None  # the same whenever this file or video frame is read again
     suffix: str = ".jpg"  # of `encoded()`
     camera: CameraSettings = field(default_factory=CameraSettings)
+    is_recorded: bool = False  # taken before the dive began, so not at `monotonic_s`
     recording_s: float | None = None  # since the first frame of its folder or video
-    clock_s: float | None = None  # the time in its EXIF, read as UTC if that names no zone
-    clock_has_zone: bool = False
+    clock_s: float | None = None  # the time in its EXIF, read as if it were UTC
+    zone_s: float | None = None  # how far ahead of UTC that is, where the EXIF says
 
     def encoded(self) -> bytes:
         """The file to store."""

@@ -40,7 +40,7 @@ class NavigationConfig(Struct, frozen=True, forbid_unknown_fields=True):
     tow_depth_m: NotNegative | None = None  # used with cable_m while depth is unknown
     vehicle_id: Annotated[int, Meta(ge=1, le=255)] | None = None  # else the first submarine heard
     first_frame_s: Seconds | None = None  # how far into the log a recording starts
-    camera_ahead_s: Seconds | None = None  # the clock in photos' EXIF, minus UTC
+    camera_ahead_s: Seconds | None = None  # the clock in photos' EXIF, minus the log's
 
     def __post_init__(self) -> None:
         if self.log and (self.nmea or self.mavlink):

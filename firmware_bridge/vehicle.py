@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from reefsled.firmware_bridge.camera import LiveCamera
 from reefsled.firmware_bridge.frames import Frame, IsStored, Notify
 from reefsled.firmware_bridge.health import read_health
+from reefsled.firmware_bridge.navigation import Navigation
+from reefsled.firmware_bridge.playback import Playback
 from reefsled.firmware_bridge.recordings import folder_entries, video_entries
+from reefsled.firmware_bridge.schedule import DEFAULT_INTERVAL_S, Schedule
 from reefsled.firmware_bridge.settings import CameraConfig, CaptureConfig, NavigationConfig
+from reefsled.firmware_bridge.sources import KINDS, find_camera, public_name, report_unused
+from reefsled.firmware_bridge.watched_folder import WatchedFolder
+from reefsled.survey.errors import InputError, ReefsledError
 from reefsled.survey.photos import PHOTO_SUFFIXES
 from reefsled.survey.telemetry import Health, Pose
 
 
 class Vehicle:
+    """A wrong setting is refused here. Hardware that is absent or fails is tried for ever."""
+
     def __init__(
         self,
         source: str,
@@ -23,44 +34,124 @@ class Vehicle:
         is_stored: IsStored,
         notify: Notify,
     ) -> None:
-        path = Path(source)
-        self.name = source
-        self.is_recording = True
-        self.finished = False
-        self._is_stored = is_stored
-        self._due_s = 0.0
-        if path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES:
-            self._entries = video_entries(path, notify)
-            self._interval_s = 1.0 if capture.interval_s is None else capture.interval_s
+        _check_needs(capture, navigation)
+        self.name = public_name(source)
+        self.folder: Path | None = None  # that photos are read from; no place for the store
+        self._notify = notify
+        self._navigation = Navigation(navigation, notify)
+        self._told_of_gap = False
+        self._source: LiveCamera | WatchedFolder | Playback
+        if device := find_camera(source, camera, capture, notify):
+            schedule = Schedule(capture, self._navigation, notify, DEFAULT_INTERVAL_S)
+            self._source = LiveCamera(device, camera.stall_s, schedule, self._navigation, notify)
+        elif source.startswith("watch:") and source != "watch:":
+            self.folder = Path(source.removeprefix("watch:")).expanduser()
+            self._source = WatchedFolder(self.folder, is_stored, notify)
+            if capture != CaptureConfig():
+                notify("Every photo in a watched folder is stored, whatever the capture settings.")
         else:
-            self._entries, self._interval_s = folder_entries(path, 1.0, notify), 0.0
+            self._source = self._playback(Path(source), navigation, capture, is_stored)
+        if not device:
+            report_unused(camera, notify)
+        self.is_recording = isinstance(self._source, Playback)
 
     def __enter__(self) -> Vehicle:
+        self._navigation.start()
+        self._source.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._entries.close()
+        self._source.stop()
+        self._navigation.stop()
+
+    @property
+    def finished(self) -> bool:
+        """Whether the folder or video is used up."""
+        return self._source.finished
 
     def next_frame(self, timeout_s: float = 1.0) -> Frame | None:
-        for entry in self._entries:
-            if entry.recording_s >= self._due_s:
-                self._due_s += self._interval_s
-                if not self._is_stored(entry.key):
-                    return entry.read()
-        self.finished = True
-        return None
+        """The next photo that is due and not yet stored, if one comes in time."""
+        return self._source.next_frame(timeout_s)
+
+    def last_frames(self) -> list[Frame]:
+        """Stop a live camera, and give the photos that it had taken and not yet handed over."""
+        if not isinstance(self._source, LiveCamera):
+            return []
+        self._source.stop()
+        return list(iter(lambda: self._source.next_frame(0), None))
 
     def pose_of(self, frame: Frame) -> Pose:
-        return Pose()
+        time_s = self._navigation.time_of(frame)
+        if time_s is not None and not self._navigation.covers(time_s) and not self._told_of_gap:
+            self._told_of_gap = True
+            self._notify(f"{frame.name or 'A photo'} was taken outside the times of the log.")
+        return self._navigation.pose_at(time_s)
 
     def pose_at(self, monotonic_s: float) -> Pose:
-        return Pose()
+        return self._navigation.pose_at(self._navigation.time_at(monotonic_s))
 
     def health(self, store: Path) -> Health:
-        return read_health(store)
+        """The battery is the vehicle's where MAVLink tells of one, and else the unit's own."""
+        health = read_health(store)
+        if (volts := self._navigation.value_now("battery_v")) is None:
+            return health
+        percent = self._navigation.value_now("battery_percent")
+        return replace(health, battery_v=volts, battery_percent=percent)
 
     def tell_pilot(self, text: str, *, warning: bool = False) -> None:
-        pass
+        """One line in the ground station, cut to 50 characters."""
+        if self._navigation.mavlink:
+            self._navigation.mavlink.texts.append((text, warning))
 
     def show_pilot(self, **values: float) -> None:
-        pass
+        """Figures that are sent each second from now on, by names of up to 10 characters."""
+        if self._navigation.mavlink:
+            self._navigation.mavlink.values.update(values)
+
+    def _playback(
+        self, path: Path, navigation: NavigationConfig, capture: CaptureConfig, is_stored: IsStored
+    ) -> Playback:
+        if not path.exists():
+            raise InputError(self.name, f"no such source. Give {KINDS}")
+        is_video = path.is_file() and path.suffix.lower() not in PHOTO_SUFFIXES
+        if is_video and (navigation.nmea or navigation.mavlink):
+            raise ReefsledError("A video was taken earlier: give its navigation as a log.")
+        if is_video:
+            entries, interval_s = video_entries(path, self._notify), DEFAULT_INTERVAL_S
+        else:
+            self.folder = path if path.is_dir() else None
+            entries = folder_entries(path, capture.interval_s, self._notify)
+            # Beside a log the interval says how far apart the photos are, and thins none out.
+            capture = replace(capture, interval_s=None) if navigation.log else capture
+            interval_s = DEFAULT_INTERVAL_S if capture.distance_m and not navigation.log else 0.0
+        schedule = Schedule(capture, self._navigation, self._notify, interval_s)
+        as_camera = not is_video and not navigation.log
+        playback = Playback(entries, schedule, self._navigation, is_stored, as_camera=as_camera)
+        first = playback.upcoming
+        if navigation.log and first and self._navigation.time_of(first.frame) is None:
+            playback.stop()
+            raise InputError(path, f"cannot be matched to the log. {_how_to_match(first.frame)}")
+        return playback
+
+
+def _how_to_match(frame: Frame) -> str:
+    start = "first_frame_s, the seconds into the log at which it starts"
+    if frame.clock_s is not None:
+        return (
+            f"Set camera_ahead_s, the seconds by which the camera's clock led the log's, or {start}"
+        )
+    if frame.recording_s is None:
+        return f"Its photos carry no time: set interval_s, the time between them, and {start}"
+    return f"Set {start}"
+
+
+def _check_needs(capture: CaptureConfig, navigation: NavigationConfig) -> None:
+    has_mavlink = navigation.mavlink or (navigation.log or "").lower().endswith(".tlog")
+    if capture.on_trigger and not has_mavlink:
+        raise ReefsledError("Capture on the vehicle's trigger needs MAVLink.")
+    if (capture.distance_m or capture.start_depth_m) and not (
+        navigation.nmea or navigation.mavlink or navigation.log
+    ):
+        raise ReefsledError(
+            "Capture by distance or depth needs navigation: NMEA, MAVLink or a log."
+        )

@@ -1,0 +1,127 @@
+"""Where the camera was at each frame, from live instruments or from a log."""
+
+from __future__ import annotations
+
+import threading
+import time
+from bisect import bisect_right
+from collections.abc import Iterable
+from pathlib import Path
+
+from reefsled.firmware_bridge.frames import Frame, Notify
+from reefsled.firmware_bridge.instruments import Instrument, MavlinkInstrument, NmeaInstrument
+from reefsled.firmware_bridge.settings import NavigationConfig
+from reefsled.firmware_bridge.telemetry_csv import read_telemetry_csv
+from reefsled.survey.layback import Tow, pose_at
+from reefsled.survey.nmea import DAY_S, check_log, nearest_day, read_nmea_log
+from reefsled.survey.telemetry import Pose
+from reefsled.survey.tracks import Quantity, Reading, Track
+
+_HISTORY_S = 1800.0  # of live readings: enough for layback, and for a slow tethered camera
+
+
+class Navigation:
+    """Its times are the monotonic clock's when live, and the log's own otherwise."""
+
+    def __init__(self, config: NavigationConfig, notify: Notify) -> None:
+        self._config, self._notify = config, notify
+        self._tow = Tow(config.layback_m, config.cable_m, config.tow_depth_m)
+        self._track = Track(config.stale_s)
+        self._lock = threading.Lock()
+        self._opened_s = self._trimmed_s = time.monotonic()
+        self._log_triggers: list[float] = []
+        self._log_is_utc = True
+        if config.log:
+            self._read_log(Path(config.log))
+        self._log_span_s = self._track.span_s() or (0.0, 0.0)
+        addresses = (config.nmea,) if isinstance(config.nmea, str) else config.nmea
+        self._instruments: list[Instrument] = [
+            NmeaInstrument(address, config.sounder == "sled", self._record, notify)
+            for address in addresses
+        ]
+        self.mavlink = None
+        if config.mavlink:
+            towed = addresses and (config.layback_m or config.cable_m)
+            record = self._record_without_position if towed else self._record
+            self.mavlink = MavlinkInstrument(config.mavlink, config.vehicle_id, record, notify)
+            self._instruments.append(self.mavlink)
+
+    def start(self) -> None:
+        for instrument in self._instruments:
+            instrument.start()
+
+    def stop(self) -> None:
+        for instrument in self._instruments:
+            instrument.stopping.set()
+        for instrument in self._instruments:
+            instrument.join(3)
+
+    def time_at(self, monotonic_s: float) -> float:
+        """Beside a live camera, a log is played at its own pace, as a rehearsal."""
+        if not self._config.log:
+            return monotonic_s
+        return (
+            self._log_span_s[0] + (self._config.first_frame_s or 0) + monotonic_s - self._opened_s
+        )
+
+    def time_of(self, frame: Frame) -> float | None:
+        """None where the frame's moment cannot be known."""
+        config = self._config
+        if not frame.is_recorded:
+            return self.time_at(frame.monotonic_s)
+        if not config.log:
+            return None
+        start_s, end_s = self._log_span_s
+        if config.first_frame_s is not None and frame.recording_s is not None:
+            return start_s + config.first_frame_s + frame.recording_s
+        ahead_s = config.camera_ahead_s
+        if ahead_s is None and self._log_is_utc:
+            ahead_s = frame.zone_s
+        if frame.clock_s is None or ahead_s is None:
+            return None
+        time_s = frame.clock_s - ahead_s
+        return nearest_day(time_s, (start_s + end_s) / 2) if start_s < 2 * DAY_S else time_s
+
+    def covers(self, time_s: float) -> bool:
+        return not self._config.log or self._log_span_s[0] <= time_s <= self._log_span_s[1]
+
+    def pose_at(self, time_s: float | None) -> Pose:
+        if time_s is None:
+            return Pose()
+        with self._lock:
+            return pose_at(self._track, time_s, self._tow)
+
+    def value_now(self, quantity: Quantity) -> float | None:
+        with self._lock:
+            return self._track.value_at(quantity, time.monotonic()) if self.mavlink else None
+
+    def trigger_after(self, time_s: float) -> float | None:
+        triggers = list(self.mavlink.triggers) if self.mavlink else self._log_triggers
+        at = bisect_right(triggers, time_s)
+        return triggers[at] if at < len(triggers) else None
+
+    def _read_log(self, path: Path) -> None:
+        check_log(path)
+        if path.suffix.lower() == ".tlog":
+            from reefsled.firmware_bridge.mavlink import read_tlog
+
+            self._log_triggers = read_tlog(path, self._track, self._config.vehicle_id)
+        elif path.suffix.lower() in (".csv", ".tsv"):
+            read_telemetry_csv(path, self._track)
+            self._log_is_utc = False
+        else:
+            read_nmea_log(path, self._track, sounder_on_sled=self._config.sounder == "sled")
+        if not self._track.times_of("latitude"):
+            self._notify(f"{path} holds no valid fix, so no photo gets a position.")
+
+    def _record(self, time_s: float, readings: Iterable[Reading]) -> None:
+        with self._lock:
+            for reading in readings:
+                self._track.add(time_s, reading)
+            if time_s - self._trimmed_s > 60:
+                self._trimmed_s = time_s
+                self._track.forget_before(time_s - _HISTORY_S)
+
+    def _record_without_position(self, time_s: float, readings: Iterable[Reading]) -> None:
+        """Layback is from the boat's fix, and must not be added to the sled's own."""
+        self._record(time_s, (r for r in readings if r.quantity not in ("latitude", "longitude")))
