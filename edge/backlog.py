@@ -7,31 +7,24 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 
+from reefsled.edge.disk import drop_from_cache
 from reefsled.edge.labeller import Labeller
 from reefsled.edge.store import Store
 from reefsled.survey.dives import DivePhoto, PhotoLabels
 
-
-@dataclass
-class _Run:
-    """The photos whose sequence numbers lie above `after`, up to `until`."""
-
-    after: int
-    until: int
-    page: deque[DivePhoto] = field(default_factory=deque)
-    exhausted: bool = False
+MOST_RECENT = 2000  # records in memory, so that labelling need not wait for their commit
 
 
 class Backlog:
     def __init__(
-        self, store: Store, done: Callable[[PhotoLabels], None], warn: Callable[[str], None]
+        self, store: Store, done: Callable[[PhotoLabels], None], failed: Callable[[str], None]
     ) -> None:
-        self._store, self._done, self._warn = store, done, warn
-        newest = store.newest()[0]
-        self._new, self._old = _Run(newest, 1 << 62), _Run(0, newest)
+        self._store, self._done, self._failed = store, done, failed
+        self._newest_before = store.newest()[0]
+        self._recent: deque[DivePhoto] = deque(maxlen=MOST_RECENT)
+        self._taken = 0  # of this dive's photos
         self._changed = threading.Condition()
         self._finishing = self._stopped = False
         self._thread: threading.Thread | None = None
@@ -39,36 +32,38 @@ class Backlog:
     def start(self, prepare: Callable[[], Labeller], threads: int) -> None:
         """Returns at once: a model that is slow to load does not hold up capture."""
 
-        def lead() -> None:
+        def run() -> None:
             labeller = prepare()
+            older = self._store.waiting(self._newest_before, for_model=bool(labeller.annotator))
             others = [
-                threading.Thread(target=self._work, args=[labeller], daemon=True)
+                threading.Thread(target=self._work, args=[labeller, older], daemon=True)
                 for _ in range(threads - 1)
             ]
             for thread in others:
                 thread.start()
-            self._work(labeller)
+            self._work(labeller, older)
             for thread in others:
                 thread.join()
 
-        self._thread = threading.Thread(target=lead, name="backlog", daemon=True)
+        self._thread = threading.Thread(target=run, name="backlog", daemon=True)
         self._thread.start()
 
-    def wake(self) -> None:
-        """New photos have been committed."""
+    def add(self, photo: DivePhoto) -> None:
+        """This dive's next photo. Its row must commit no later than its labels."""
         with self._changed:
-            self._new.exhausted = False
-            self._changed.notify_all()
+            self._recent.append(photo)
+            self._changed.notify()
 
     def finish(self) -> None:
         """No more photos will come: end once all are labelled."""
-        self._finishing = True
-        self.wake()
+        with self._changed:
+            self._finishing = True
+            self._changed.notify_all()
 
     def stop(self) -> None:
         """End after the photos in hand; the rest wait for the next dive."""
         self._stopped = True
-        self.wake()
+        self.finish()
 
     def wait(self, timeout_s: float) -> bool:
         """Whether the threads have ended."""
@@ -76,25 +71,31 @@ class Backlog:
             self._thread.join(timeout_s)
         return not (self._thread and self._thread.is_alive())
 
-    def _work(self, labeller: Labeller) -> None:
-        try:
-            while photo := self._take(for_model=labeller.annotator is not None):
+    def _work(self, labeller: Labeller, older: Iterator[DivePhoto]) -> None:
+        while True:
+            try:
+                photo = self._take(older)
+                if photo is None:
+                    return
+                path = self._store.path_of(photo)
                 earlier = self._store.labels_of(photo.dive, photo.number)
-                self._done(labeller.label(photo, self._store.path_of(photo), earlier))
-        except Exception as error:
-            self._warn(f"Labelling has stopped ({error}); photos are still saved.")
+                self._done(labeller.label(photo, path, earlier))
+                drop_from_cache(path)
+            except Exception as error:
+                self._failed(f"A photo was left for a later dive to label ({error}).")
 
-    def _take(self, *, for_model: bool) -> DivePhoto | None:
+    def _take(self, older: Iterator[DivePhoto]) -> DivePhoto | None:
         with self._changed:
             while not self._stopped:
-                for run in (self._new, self._old):
-                    if not run.page and not run.exhausted:
-                        rows = self._store.waiting(run.after, run.until, for_model=for_model)
-                        run.page.extend(photo for _, photo in rows)
-                        run.after, run.exhausted = rows[-1][0] if rows else run.after, not rows
-                    if run.page:
-                        return run.page.popleft()
-                if self._finishing:
-                    break
-                self._changed.wait()
+                if self._recent:
+                    self._taken += 1
+                    if self._recent[0].number == self._taken:
+                        return self._recent.popleft()
+                    photo = self._store.photo(self._recent[0].dive, self._taken)
+                elif not (photo := next(older, None)):
+                    if self._finishing:
+                        break
+                    self._changed.wait()
+                if photo:
+                    return photo
         return None

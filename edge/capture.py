@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reefsled.edge.clerk import Clerk
 from reefsled.edge.logbook import Logbook
 from reefsled.edge.monitor import Counts, Monitor
 from reefsled.edge.settings import DiveSettings
@@ -15,6 +14,7 @@ from reefsled.edge.store_writer import StoreWriter
 from reefsled.firmware_bridge.frames import Frame
 from reefsled.firmware_bridge.vehicle import Vehicle
 from reefsled.firmware_bridge.watchdog import notify_alive
+from reefsled.survey.dives import DivePhoto
 from reefsled.survey.telemetry import Pose
 
 RETRY_S = 0.5
@@ -27,7 +27,7 @@ class Capture:
     settings: DiveSettings
     vehicle: Vehicle
     writer: StoreWriter
-    clerk: Clerk
+    saved: Callable[[DivePhoto], None]
     counts: Counts
     monitor: Monitor
     logbook: Logbook
@@ -88,7 +88,7 @@ class Capture:
         )
         self.counts.photos += 1
         self.counts.size += photo.size
-        self.clerk.add("photos", photo)
+        self.saved(photo)
 
     def _pose_of(self, frame: Frame) -> Pose:
         try:

@@ -19,13 +19,11 @@ MOST_HELD = 2000  # of labels, events or health, while commits fail
 class Clerk:
     """A commit that fails is tried again. Capture goes on meanwhile: the journal has its photos."""
 
-    def __init__(
-        self, writer: StoreWriter, warn: Callable[[str], None], on_photos: Callable[[], None]
-    ) -> None:
+    def __init__(self, writer: StoreWriter, failed: Callable[[str], None]) -> None:
         self.failing = False
-        self._writer, self._warn, self._on_photos = writer, warn, on_photos
+        self._writer, self._failed = writer, failed
         self._held: defaultdict[Table, list[Any]] = defaultdict(list)
-        self._holding, self._committing = threading.Lock(), threading.Lock()
+        self._holding = threading.Lock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="clerk", daemon=True)
 
@@ -36,7 +34,7 @@ class Clerk:
     def __exit__(self, *_: object) -> None:
         self._closed.set()
         self._thread.join()
-        self.flush()
+        self._flush()
 
     def add(self, table: Table, record: object) -> None:
         with self._holding:
@@ -44,25 +42,22 @@ class Clerk:
             if table == "photos" or not self.failing or len(self._held[table]) < MOST_HELD:
                 self._held[table].append(record)
 
-    def flush(self) -> None:
-        with self._committing:
-            with self._holding:
-                batch = {table: list(records) for table, records in self._held.items() if records}
-            if not batch:
-                return
-            try:
-                self._writer.commit(**batch)
-            except Exception as error:
-                self.failing = True
-                self._warn(f"{error}. Saved photos are safe.")
-                return
-            self.failing = False
-            with self._holding:
-                for table, records in batch.items():
-                    del self._held[table][: len(records)]
-        if "photos" in batch:
-            self._on_photos()
+    def _flush(self) -> None:
+        with self._holding:
+            batch = {table: list(records) for table, records in self._held.items() if records}
+        if not batch:
+            return
+        try:
+            self._writer.commit(**batch)
+        except Exception as error:
+            self.failing = True
+            self._failed(f"{error}. Saved photos are safe.")
+            return
+        self.failing = False
+        with self._holding:
+            for table, records in batch.items():
+                del self._held[table][: len(records)]
 
     def _run(self) -> None:
         while not self._closed.wait(RETRY_S if self.failing else BATCH_S):
-            self.flush()
+            self._flush()

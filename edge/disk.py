@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 MB = 1_000_000
@@ -16,6 +18,13 @@ def room_bytes(store: Path, reserve_mb: float | None) -> int:
     usage = shutil.disk_usage(store)
     reserve = min(max(usage.total / 50, 10 * MB), 500 * MB)
     return int(usage.free - (reserve if reserve_mb is None else reserve_mb * MB))
+
+
+def drop_from_cache(path: Path) -> None:
+    """A dive is done with this photo: the next one is written quicker into the memory it frees."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError), path.open("rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def labels_bytes(points: int) -> int:

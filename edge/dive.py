@@ -24,7 +24,7 @@ from reefsled.edge.store_writer import StoreWriter
 from reefsled.firmware_bridge.vehicle import Vehicle
 from reefsled.firmware_bridge.watchdog import notify_alive, notify_ready
 from reefsled.inference.workers import core_count
-from reefsled.survey.dives import PhotoLabels
+from reefsled.survey.dives import DivePhoto, PhotoLabels
 from reefsled.survey.errors import ReefsledError
 
 GRACE_S = 3  # for labelling the last photos after a request to stop
@@ -71,6 +71,10 @@ def run_dive(settings: DiveSettings, logbook: Logbook, stopping: Stopping) -> Ou
                 clerk.add("events", (dive.id, time.monotonic() - started_s, text))
                 vehicle.tell_pilot(text, warning=warning)
 
+            def saved(photo: DivePhoto) -> None:
+                clerk.add("photos", photo)
+                backlog.add(photo)
+
             logbook.keep_with(keep)
             monitor = Monitor(
                 *(settings, folder, vehicle, counts, logbook),
@@ -78,7 +82,7 @@ def run_dive(settings: DiveSettings, logbook: Logbook, stopping: Stopping) -> Ou
             )
             notify_ready()
             why = Capture(
-                dive.id, started_s, settings, vehicle, writer, clerk, counts, monitor, logbook
+                dive.id, started_s, settings, vehicle, writer, saved, counts, monitor, logbook
             ).run(stopping)
             _drain(clerk, backlog, stopping, monitor.tick)
         if not clerk.failing:
@@ -130,7 +134,7 @@ def _labelling(
     for repair in writer.repairs:
         logbook.note(repair)
     backlog = Backlog(store, done, logbook.fall_short)
-    with Clerk(writer, logbook.fall_short, backlog.wake) as clerk:
+    with Clerk(writer, logbook.fall_short) as clerk:
         backlog.start(prepare, settings.threads or core_count())
         try:
             yield clerk, backlog
@@ -140,7 +144,6 @@ def _labelling(
 
 
 def _drain(clerk: Clerk, backlog: Backlog, stopping: Stopping, tick: Callable[[], None]) -> None:
-    clerk.flush()
     backlog.finish()
     while not backlog.wait(0.2) and not clerk.failing:
         notify_alive()

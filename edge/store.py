@@ -117,16 +117,18 @@ class Store:
     def has_key(self, key: str) -> bool:
         return bool(self._rows("SELECT 1 FROM photos WHERE key = ? LIMIT 1", key))
 
-    def waiting(self, after: int, until: int, *, for_model: bool) -> list[tuple[int, DivePhoto]]:
-        """The next few photos still to be judged, or else labelled, by sequence number."""
-        rows = self._rows(
+    def waiting(self, until: int, *, for_model: bool) -> Iterator[DivePhoto]:
+        """Photos up to a sequence number that are still to be judged, or else to be labelled."""
+        after = 0
+        while page := self._rows(
             "SELECT p.seq, p.record FROM photos p LEFT JOIN labels l USING (dive, number) "
             "WHERE p.seq > ? AND p.seq <= ? "
             "AND (l.seq IS NULL OR ? AND l.model IS NULL AND l.flags != 'unreadable') "
             f"ORDER BY p.seq LIMIT {PAGE}",
             *(after, until, for_model),
-        )
-        return [(seq, _decode_photo(record)) for seq, record in rows]
+        ):
+            yield from (_decode_photo(record) for _, record in page)
+            after = page[-1][0]
 
     def manifest_bytes(self, model: str) -> bytes:
         """Exactly as in the model file, so that the model's id can be checked against them."""
