@@ -25,7 +25,8 @@ class Classifier:
 def probabilities(graph: Graph, features: str, classifier: Classifier) -> str:
     """(points, labels)."""
     svm = LinearSVC()
-    svm.coef_, svm.intercept_ = classifier.weights, classifier.intercepts
+    first = int(len(classifier.weights) == 2)  # of two labels, one SVM is the other's negative
+    svm.coef_, svm.intercept_ = classifier.weights[first:], classifier.intercepts[first:]
     svm.classes_ = np.arange(len(classifier.weights))
     converted = to_onnx(
         svm,

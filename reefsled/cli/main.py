@@ -15,7 +15,7 @@ from reefsled.survey.errors import ReefsledError
 
 _EXTRAS = {
     "desktop": "ai_edge_litert amqtt charset_normalizer django jinja2 joblib matplotlib onnx "
-    "platformdirs polars scipy skl2onnx sklearn threadpoolctl waitress",
+    "platformdirs polars python_calamine scipy skl2onnx sklearn threadpoolctl waitress",
     "postgres": "psycopg",
 }
 

@@ -43,7 +43,12 @@ class Annotator:
         if defer is not None or accuracy is not None:
             self.deferral = choose_deferral(manifest.deferral_curve, share=defer, accuracy=accuracy)
         self._id, self._codes = self.model.id, self.model.codes
-        self._runtime = open_runtime(runtime, graphs[runtime])
+        try:
+            self._runtime = open_runtime(runtime, graphs[runtime])
+        except (ReefsledError, ImportError):
+            raise
+        except Exception as error:  # each runtime has its own kinds
+            raise ReefsledError(f"{runtime} cannot load model {self._id}: {error}") from error
         self.runs_on = self._runtime.description
         self._self_test()
 

@@ -73,6 +73,8 @@ def choose_deferral(
     curve: list[DeferralStep], *, share: float | None = None, accuracy: float | None = None
 ) -> DeferralStep:
     """The step nearest a deferred `share` (half by default), or the first to reach `accuracy`."""
+    if not all(0 <= given <= 1 for given in (share or 0, accuracy or 0)):
+        raise ReefsledError("a deferred share or a wanted accuracy must be from 0 to 1")
     if accuracy is None:
         return min(curve, key=lambda step: abs(step.deferred - (0.5 if share is None else share)))
     if share is not None:
