@@ -1,0 +1,100 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+def read(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_train_export_and_annotate_real_photos_under_both_runtimes(run, data, tmp_path):
+    photos, model = data / "moorea" / "photos", tmp_path / "moorea.model"
+    header, *lines = (data / "moorea" / "annotations.csv").read_text().splitlines()
+    held_out = sorted(path.name for path in photos.iterdir())[::4]
+    for name, wanted in (("train.csv", False), ("test.csv", True)):
+        kept = [line for line in lines if (line.split(",")[0] in held_out) == wanted]
+        (tmp_path / name).write_text("\n".join([header, *kept]))
+    run("train", photos, tmp_path / "train.csv", "-o", model)
+    labels = {}
+    for kind in ("onnx", "tflite"):
+        run("export", model, "--format", kind, "-o", tmp_path / kind)
+        at = ("--at", tmp_path / "test.csv", "--runtime", kind, "-o", tmp_path / "out.csv")
+        run("annotate", tmp_path / kind, photos, *at)
+        found = {(r["Name"], r["Row"], r["Column"]): r for r in read(tmp_path / "out.csv")}
+        truth = read(tmp_path / "test.csv")
+        labels[kind] = np.array(
+            [found[r["Name"], r["Row"], r["Column"]]["Label code"] for r in truth]
+        )
+        assert np.mean(labels[kind] == [row["Label"] for row in truth]) > 0.7
+    assert np.mean(labels["onnx"] == labels["tflite"]) > 0.998
+
+
+def test_the_table_is_whole_and_the_same_on_any_number_of_threads(run, model_file, reef, tmp_path):
+    command = ("annotate", model_file, reef.photos, "--points", 12, "--layout", "stratified")
+    done = run(*command, "--margin", "10%", "-o", tmp_path / "a.csv", "--threads", 3)
+    run(*command, "--margin", "10", "-o", tmp_path / "b.csv", "--threads", 1)
+    assert "ONNX Runtime" in done.stderr
+    assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
+    rows = read(tmp_path / "a.csv")
+    assert [int(row["Point"]) for row in rows] == [*range(1, 13)] * 8
+    assert {row["Decision"] for row in rows} == {"confident", "deferred"}
+    for row in rows:
+        assert 60 <= int(row["Row"]) < 540 and 80 <= int(row["Column"]) < 720
+        assert (row["Annotator"], row["Label code"]) == ("robot", row["Machine suggestion 1"])
+        assert 97 <= sum(int(row[f"Machine confidence {n}"]) for n in range(1, 6)) <= 103
+    assert sum(json.loads(rows[0]["Probability sums"]).values()) == pytest.approx(12, abs=0.01)
+
+
+def test_bad_photos_are_named_and_the_others_written(run, model_file, reef, tmp_path):
+    photos, good = tmp_path / "photos", next(reef.photos.iterdir())
+    (photos / "deep").mkdir(parents=True)
+    shutil.copy(good, photos / "deep" / "=sum(é).JPG")
+    Image.open(good).convert("L").save(photos / "grey.png")
+    Image.open(good).resize((8, 8)).save(photos / "tiny.png")
+    (photos / "empty.jpg").touch()
+    (photos / "cut.jpg").write_bytes(good.read_bytes()[:20_000])
+    (photos / "._grey.png").write_bytes(b"resource fork")
+    out = ("-o", tmp_path / "out.csv", "--overlays", tmp_path / "overlays")
+
+    done = run("annotate", model_file, photos, *out, status=3)
+
+    assert {row["Name"] for row in read(tmp_path / "out.csv")} == {"deep/=sum(é).JPG", "grey.png"}
+    for said in (
+        "empty.jpg: is empty",
+        "cut.jpg: is cut short",
+        "tiny.png: at 8×8 px is too small",
+    ):
+        assert said in done.stderr
+    overlay = np.asarray(Image.open(tmp_path / "overlays" / "grey.png.overlay.jpg")).astype(int)
+    for row in read(tmp_path / "out.csv"):
+        if (row["Name"], row["Decision"]) == ("grey.png", "confident"):
+            around = overlay[int(row["Row"]) :, int(row["Column"]) :][:3, :3]
+            assert np.ptp(around, axis=2).max() > 20
+
+
+def test_with_no_usable_photo_the_old_table_stays(run, model_file, tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "out.csv").write_text("yesterday's")
+    run("annotate", model_file, tmp_path, "-o", tmp_path / "out.csv", status=1)
+    assert (tmp_path / "out.csv").read_text() == "yesterday's"
+
+
+def test_given_points_keep_their_numbers_even_on_the_border(run, model_file, reef, tmp_path):
+    given = [["7", "0", "0"], ["3", "599", "799"], ["9", "599", "799"]]
+    lines = [",".join(["generated_0001.jpg", *point]) for point in given]
+    (tmp_path / "at.csv").write_text("\n".join(["Name,Point,Row,Column", *lines, "gone.jpg,1,5,5"]))
+    at = ("--at", tmp_path / "at.csv", "-o", tmp_path / "out.csv")
+    done = run("annotate", model_file, reef.photos, *at)
+    assert [[r["Point"], r["Row"], r["Column"]] for r in read(tmp_path / "out.csv")] == given
+    assert "gone.jpg" in done.stderr and "generated_0002.jpg" in done.stderr
+
+
+def test_a_damaged_model_is_refused(run, model_file, reef, tmp_path):
+    (tmp_path / "m").write_bytes(model_file.read_bytes()[:-500])
+    done = run("annotate", tmp_path / "m", reef.photos, "-o", tmp_path / "out.csv", status=1)
+    assert "m: is damaged" in done.stderr
