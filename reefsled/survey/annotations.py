@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +10,12 @@ import polars as pl
 
 from reefsled.survey import coralnet
 from reefsled.survey.errors import InputError
+from reefsled.survey.formats import read_blocks
 from reefsled.survey.labels import Label
 from reefsled.survey.metadata import find_column, typed_column
+from reefsled.survey.positions import PhotoFolder, check_positions, moved_inside
+from reefsled.survey.reading import Reading
 from reefsled.survey.relabelling import Relabeller
-from reefsled.survey.tables import header_key, open_any_table
 
 _ALWAYS = {
     "row": pl.lit(None, pl.Int32),
@@ -63,18 +65,26 @@ def read_annotations(
     columns: Collection[str] | None = None,
     labelset: Path | None = None,
     mapping: str | Path | None = None,
+    cpce_scale: float | None = None,
 ) -> Annotations:
     """Read annotations in any supported format.
 
-    `photos` is the photos' folder, for formats that need a photo's size to place its points.
+    `photos` is the photos' folder, to place points by their photo's size and to check them.
     `require` names which of `row`, `col` and `label` the caller cannot do without; the others may
     be null. `columns` limits the result to `photo`, `line` and those that it names and the file
-    has, under those names. `mapping` is a mapping file, or the name of a shipped one.
+    has, under those names. `mapping` is a mapping file, or the name of a shipped one. `cpce_scale`
+    is CPCe's units a pixel, for point files whose photo is not found.
     """
-    stream = stream_annotations(
-        path, photos=photos, require=require, columns=columns, labelset=labelset, mapping=mapping
-    )
-    return Annotations(path, pl.concat(stream), stream.notes, stream.labels, stream.skipped)
+    reading = Reading(path, PhotoFolder(photos) if photos else None, require, cpce_scale)
+    stream = AnnotationStream(reading, columns, Relabeller(path, labelset, mapping))
+    points = pl.concat(stream)
+    if stream.numbered and {"point", "row", "col", "annotator"} <= set(points.columns):
+        points = _share_numbers(points)
+    if reading.photos and reading.needs_positions and {"row", "col"} <= set(points.columns):
+        sizes, _ = reading.photos.sizes(points["photo"].unique(maintain_order=True))
+        stream.notes += check_positions(path, points, sizes)
+        points = moved_inside(points, sizes)
+    return Annotations(path, points, stream.notes, stream.labels, stream.skipped)
 
 
 def stream_annotations(
@@ -86,38 +96,40 @@ def stream_annotations(
     labelset: Path | None = None,
     mapping: str | Path | None = None,
 ) -> AnnotationStream:
-    """As `read_annotations`, a block at a time, in memory that does not grow with a CSV file."""
-    return AnnotationStream(path, photos, require, columns, Relabeller(path, labelset, mapping))
+    """As `read_annotations`, a block at a time, in memory that does not grow with a CSV file.
+
+    Positions are not checked against the photos, which takes the whole file.
+    """
+    reading = Reading(path, PhotoFolder(photos) if photos else None, require)
+    return AnnotationStream(reading, columns, Relabeller(path, labelset, mapping))
 
 
 class AnnotationStream:
     """Blocks of `Annotations.points`. `notes` and `skipped` are whole after the last block."""
 
     def __init__(
-        self,
-        path: Path,
-        photos: Path | None,
-        require: Collection[str],
-        columns: Collection[str] | None,
-        relabeller: Relabeller,
+        self, reading: Reading, columns: Collection[str] | None, relabeller: Relabeller
     ) -> None:
-        self.path, self.labels = path, relabeller.labels
-        self.notes: list[str] = []
-        self.skipped: list[str] = []
-        self._photos, self._require, self._columns = photos, require, columns
-        self._relabeller = relabeller
+        self.path, self.notes, self.skipped = reading.path, reading.notes, reading.skipped
+        self.labels = relabeller.labels
+        self.numbered = False  # by the reader, since the file gives no point numbers
+        self._reading, self._columns, self._relabeller = reading, columns, relabeller
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         self.notes.clear()
+        self.skipped.clear()
         counts = pl.DataFrame(schema={"photo": pl.Categorical, "before": pl.UInt32})
         points = edited = 0
-        for block in self._read():
+        for block in read_blocks(self._reading, self._columns, self._relabeller):
+            if block.is_empty():
+                continue
             block = block.with_columns(**{n: v for n, v in _ALWAYS.items() if n not in block})
             block = self._relabeller.apply(block)
             text = [n for n, kind in block.schema.items() if kind == pl.String]
             block = block.cast({n: pl.Categorical for n in text if n != "probability_sums"})
             if "point" not in block.columns and self._wants("point"):
                 block, counts = _numbered(block, counts)
+                self.numbered = True
             if self._wants("height_cm"):
                 block = self._with_heights(block)
             points, edited = points + len(block), edited + int(block["edited"].sum())
@@ -127,22 +139,12 @@ class AnnotationStream:
         self.notes += self._relabeller.notes
         if edited:
             self.notes.append(
-                f"{edited} labels marked as the machine's differ from its suggestion, and are read "
-                "as a person's. To count a label that the person agreed with, change its Annotator."
+                f"{edited:,} machine labels have been changed, and are read as a person's. "
+                "One that was checked and kept stays the machine's until its Annotator is changed."
             )
 
     def _wants(self, name: str) -> bool:
         return self._columns is None or name in self._columns
-
-    def _read(self) -> Iterable[pl.DataFrame]:
-        needed = [name for name in self._require if name in _POSITIONS_AND_LABEL]
-        table = open_any_table(self.path, [(coralnet.HEADINGS, ["photo", *needed])])
-        if (
-            "label" in table.columns
-            and header_key(table.header[table.columns["label"]]) == "labelid"
-        ):
-            self._relabeller.expect_ids()
-        return coralnet.read_coralnet(table, self._require, self._columns)
 
     def _with_heights(self, block: pl.DataFrame) -> pl.DataFrame:
         name = find_column("height_cm", block.columns)
@@ -151,7 +153,7 @@ class AnnotationStream:
         try:
             heights = typed_column(self.path, block, name, name).cast(pl.Float32)
         except InputError as error:
-            if self._columns is not None or "height_cm" in self._require:
+            if self._columns is not None or "height_cm" in self._reading.require:
                 raise
             self.notes.append(f"Heights are not used. {error}")
             heights = pl.repeat(None, len(block), dtype=pl.Float32, eager=True)
@@ -164,6 +166,22 @@ class AnnotationStream:
             name: find_column(name, block.columns) for name in ("photo", "line", *self._columns)
         }
         return pl.DataFrame({name: block[own] for name, own in found.items() if own})
+
+
+def _share_numbers(points: pl.DataFrame) -> pl.DataFrame:
+    """Where most of a photo's positions are listed by several annotators, each is one point."""
+    place = ["photo", "row", "col"]
+    if points["annotator"].n_unique() < 2 or points["row"].has_nulls():
+        return points
+    if points.select(pl.struct(place).hash().n_unique()).item() == len(points):
+        return points
+    work = points.select(*place, "point", "annotator").with_columns(
+        again=pl.col("point").cum_count().over(*place, "annotator")  # two points may share a pixel
+    )
+    work = work.with_columns(first=pl.col("point").min().over(*place, "again"))
+    shared = (pl.col("first") != pl.col("point")).mean().over("photo") > 0.25
+    numbers = pl.when(shared).then(pl.col("first").rank("dense").over("photo")).otherwise("point")
+    return points.with_columns(work.select(point=numbers.cast(pl.Int32)))
 
 
 def _numbered(block: pl.DataFrame, counts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

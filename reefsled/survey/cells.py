@@ -20,7 +20,7 @@ _DATE_ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",
 
 def without_unknowns(text: pl.Series) -> pl.Series:
     """Null for the words that R, Excel and people put in a cell that has no value."""
-    return text.set(text.str.to_lowercase().is_in(UNKNOWN).fill_null(False), None)  # type: ignore[arg-type]
+    return text.set(text.str.to_lowercase().is_in(UNKNOWN).fill_null(False), None)
 
 
 def parse_numbers(text: pl.Series, refuse: Refuse, most: float = float("inf")) -> pl.Series:

@@ -27,6 +27,7 @@ HEADINGS = {
     "novelty": ["Novelty"],
     "probability_sums": ["Probability sums"],
 }
+EDITED = "edited"  # the annotator of a label that someone changed and did not sign
 _MACHINES = [MACHINE, "alleviate"]
 _UNLABELLED = "review"  # CoralNet-Toolbox's word
 
@@ -42,6 +43,8 @@ def read_coralnet(
             names |= {"annotator", "label", "suggestion_1", "deferred"}
         if any(name.startswith("confidence_") for name in names):
             names |= {"confidence_1"}
+        if names & {"row", "col"}:
+            names |= {"row", "col"}
     whole = None
     for block in table.blocks(names):
         for name in ("photo", "point", *(n for n in require if n in ("row", "col"))):
@@ -90,14 +93,16 @@ def _typed(table: Table, block: pl.DataFrame, whole: int) -> pl.DataFrame:
         typed["label"] = _emptied(block["label"], _is_among(block["label"], [_UNLABELLED]))
     if "annotator" in block.columns:
         typed["machine"] = _is_among(block["annotator"], _MACHINES)
+        typed["edited"] = _is_among(block["annotator"], [EDITED])
+        # Only in reefsled's own table: CoralNet may suggest anew, and keep an older robot label.
         if {"label", "suggestion_1", "deferred"} <= set(block.columns):
-            typed["edited"] = typed["machine"] & differs(typed["label"], block["suggestion_1"])
+            typed["edited"] |= typed["machine"] & _differs(typed["label"], block["suggestion_1"])
             typed["machine"] &= ~typed["edited"]
-            typed["annotator"] = _emptied(block["annotator"], typed["edited"])
+        typed["annotator"] = _emptied(block["annotator"], typed["edited"])
     return block.with_columns(**typed)
 
 
-def differs(a: pl.Series, b: pl.Series) -> pl.Series:
+def _differs(a: pl.Series, b: pl.Series) -> pl.Series:
     """Where both have a label, and not the same one."""
     if (a != b).any():
         a, b = (

@@ -18,7 +18,7 @@ PHOTO_HEADINGS = ["Image name", "Photo name", "File name", "Name", "Image", "Pho
 _SPELLINGS = {
     "site": ["Site", "Site name"],
     "date": ["Date", "Survey date", "point.pose.timestamp"],
-    "height_cm": ["Height (cm)", "Image height (cm)", "Height"],
+    "height_cm": ["Height (cm)", "Image height (cm)"],
     "latitude": ["Latitude", "Lat", "decimalLatitude", "point.pose.lat"],
     "longitude": ["Longitude", "Lon", "Long", "Lng", "decimalLongitude", "point.pose.lon"],
     "depth": ["Depth", "Depth (m)", "point.pose.dep"],
@@ -61,14 +61,18 @@ class Metadata:
     def __contains__(self, name: str) -> bool:
         return find_column(name, self.columns) is not None
 
-    def select(self, names: Sequence[str], photos: Iterable[str] | None = None) -> pl.DataFrame:
+    def select(
+        self, names: Sequence[str], photos: Iterable[str] | None = None, *, typed: bool = True
+    ) -> pl.DataFrame:
         """`photo` and the named columns, typed, with a row for each photo.
 
         With `photos`, the rows are those photos under those names, and null where unknown.
         """
         found = self.rows.select(pl.col("photo").unique(maintain_order=True).cast(pl.String))
         for name in names:
-            found = found.join(self._column(name), on="photo", how="left", maintain_order="left")
+            found = found.join(
+                self._column(name, typed), on="photo", how="left", maintain_order="left"
+            )
         if photos is None:
             return found
         photos = list(photos)
@@ -82,7 +86,16 @@ class Metadata:
         found = wanted.join(found, on="photo", how="left", maintain_order="left")
         return found.with_columns(photo=pl.Series(photos, dtype=pl.String))
 
-    def _column(self, name: str) -> pl.DataFrame:
+    def added_to(self, points: pl.DataFrame, protected: Collection[str]) -> pl.DataFrame:
+        """`points` with these columns as text, in place of any alike that are not `protected`."""
+        theirs = [name for name in points.columns if name not in protected]
+        names = [name for name in self.columns if name not in protected]
+        known = self.select(names, points["photo"].unique(maintain_order=True), typed=False)
+        kept = points.drop({found for name in names if (found := find_column(name, theirs))})
+        known = known.cast({"photo": pl.Categorical})
+        return kept.join(known, on="photo", how="left", maintain_order="left")
+
+    def _column(self, name: str, typed: bool) -> pl.DataFrame:
         column = find_column(name, self.columns)
         if column is None:
             has = ", ".join(self.columns) or "none"
@@ -90,7 +103,7 @@ class Metadata:
         rows = self.rows.select("photo", "line", text=self.rows[column]).drop_nulls("text")
         rows = rows.unique(["photo", "text"], keep="first", maintain_order=True)
         rows = rows.cast({"photo": pl.String, "text": pl.String})
-        values = typed_column(self.path, rows, "text", column)
+        values = typed_column(self.path, rows, "text", column) if typed else rows["text"]
         if values.dtype == pl.String:
             values = self._one_spelling(values, column)
         rows = rows.with_columns(value=values).drop_nulls("value")

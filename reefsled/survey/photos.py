@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,22 +14,21 @@ from reefsled.survey.errors import InputError
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 
 
-def find_photos(folder: Path) -> dict[str, Path]:
-    """Every photo below `folder`, by its name: its path from there, with forward slashes.
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Hidden files and folders are passed over, such as the `._` twins that macOS leaves."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (Path(parent, name) for name in files if not name.startswith("."))
 
-    Hidden files and folders are passed over, among them the `._` twins that macOS leaves on drives.
-    """
+
+def find_photos(folder: Path) -> dict[str, Path]:
+    """Every photo below `folder`, by its name: its path from there, with forward slashes."""
     if folder.is_file():
         return {folder.name: folder}
     if not folder.is_dir():
         raise InputError(folder, "no such folder")
-    found = {}
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for name in files:
-            if name.lower().endswith(PHOTO_SUFFIXES) and not name.startswith("."):
-                path = Path(parent, name)
-                found[path.relative_to(folder).as_posix()] = path
+    files = (file for file in visible_files(folder) if file.suffix.lower() in PHOTO_SUFFIXES)
+    found = {file.relative_to(folder).as_posix(): file for file in files}
     if not found:
         raise InputError(folder, "holds no JPEG, PNG or TIFF photo")
     return dict(sorted(found.items()))

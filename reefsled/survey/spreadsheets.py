@@ -14,8 +14,8 @@ from reefsled.survey.atomic import atomic_write
 # A spreadsheet runs a cell that starts with one of these. An apostrophe in front stops it, and
 # the table reader takes that apostrophe off again.
 FORMULA_START = r"'*[=+\-@\t\r]"
-_FORMULA = re.compile(FORMULA_START)
-_NUMBER = re.compile(r"-\d+(\.\d+)?(e[-+]?\d+)?")
+NEGATIVE_NUMBER = r"-\d+(\.\d+)?(e[-+]?\d+)?"
+_FORMULA, _NUMBER = re.compile(FORMULA_START), re.compile(NEGATIVE_NUMBER)
 
 
 def as_text(cell: object) -> object:

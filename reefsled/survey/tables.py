@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TextIO
@@ -47,6 +47,7 @@ class Table:
     header: Sequence[str]
     header_line: int
     separator: str
+    headings: Headings
     _open: Opener
 
     def blocks(self, names: Collection[str] | None = None) -> Iterator[pl.DataFrame]:
@@ -168,19 +169,20 @@ def open_any_table(path: Path, layouts: Sequence[Layout]) -> Table:
     if not any(rows for _, rows in sheets.values()):
         raise InputError(path, "is empty")
     nearest: tuple[int, list[str], int] = (0, [layouts[-1][0][n][0] for n in layouts[-1][1]], 0)
-    for headings, required in layouts:
+    for layout in layouts:
+        headings, required = layout
         found: dict[str, Table] = {}
         for sheet, (opener, rows) in sheets.items():
             for line, separator, header in rows:
                 columns = _known_columns(header, headings)
                 if missing := [headings[name][0] for name in required if name not in columns]:
-                    if len(columns) >= max(nearest[0], 1) and (headings, required) == layouts[-1]:
+                    if len(columns) >= max(nearest[0], 1) and layout is layouts[-1]:
                         nearest = (len(columns) + 1, missing, line)
                 elif sheet not in found or (
                     # One word is weak evidence: it may stand in a title above the true header.
                     len(required) < 2 and len(columns) > len(found[sheet].columns) == 1
                 ):
-                    found[sheet] = Table(path, columns, header, line, separator, opener)
+                    found[sheet] = Table(path, columns, header, line, separator, headings, opener)
         if len(found) > 1:
             names = ", ".join(map(repr, found))
             cause = f"the sheets {names} could each be the table: hide all but one, or join them"
@@ -229,7 +231,7 @@ def _with_other_columns(table: Table) -> Table:
             # polars would take these names for patterns.
             taken = name in columns or name in ("line", "*") or name.startswith("^")
             columns[f"({name} {place + 1})" if taken else name] = place
-    return Table(table.path, columns, table.header, table.header_line, table.separator, table._open)
+    return replace(table, columns=columns)
 
 
 def _clean(cell: pl.Expr, guarded: bool) -> pl.Expr:

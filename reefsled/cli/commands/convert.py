@@ -1,0 +1,123 @@
+"""`reefsled convert`."""
+
+from __future__ import annotations
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reefsled.cli import options
+from reefsled.cli.label_options import LabelMap, MetadataFile
+from reefsled.cli.terminal import EXIT_PARTIAL, note, note_list, say
+
+app = typer.Typer()
+
+
+class Target(str, Enum):
+    csv = "csv"
+    coralnet = "coralnet"
+    cpce = "cpce"
+
+
+@app.command()
+def convert(
+    annotations: Annotated[Path, typer.Argument(help="An annotation file, or a folder of them.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The file to write; for CPCe, a folder.")
+    ],
+    to: Annotated[
+        Target,
+        typer.Option(
+            case_sensitive=False,
+            help="csv keeps everything; coralnet is for its importer; cpce is a file a photo.",
+        ),
+    ] = Target.csv,
+    photos: Annotated[
+        Path | None, typer.Option(help="The photos, to place points by and to check them against.")
+    ] = None,
+    labelset: options.LabelSetFile = None,
+    mapping: LabelMap = None,
+    metadata: MetadataFile = None,
+    annotator: Annotated[
+        str | None, typer.Option(help="Keep only this annotator's rows.", metavar="NAME")
+    ] = None,
+    machine_labels: Annotated[
+        bool,
+        typer.Option(
+            "--machine-labels", help="For CoralNet: also upload a machine's labels, as confirmed."
+        ),
+    ] = False,
+    cpce_scale: Annotated[
+        float | None,
+        typer.Option(min=1, max=15, help="CPCe's units a pixel, 15 or 12, where a photo is lost."),
+    ] = None,
+) -> None:
+    """Move annotations between formats.
+
+    Reads CoralNet, CoralNet-Toolbox, CPCe, Moorea and Pacific Labeled Corals, Squidle+, Excel
+    workbooks and folders of patches.
+    """
+    if to is Target.cpce and photos is None:
+        raise typer.BadParameter("CPCe files hold each photo's size: give --photos")
+    if to is Target.cpce and (output.is_file() or output.suffix.lower() in (".cpc", ".csv")):
+        raise typer.BadParameter("CPCe has a file for each photo: give a folder as the output")
+    if to is not Target.cpce and output.suffix.lower() in (".cpc", ".gz", ".ods", ".xls", ".xlsx"):
+        raise typer.BadParameter(
+            "this writes CSV: end the output's name in .csv, or give --to cpce"
+        )
+    if machine_labels and to is not Target.coralnet:
+        raise typer.BadParameter("--machine-labels goes with --to coralnet")
+    if metadata and to is not Target.csv:
+        raise typer.BadParameter("--metadata goes with --to csv")
+    options.refuse_to_overwrite(
+        output, annotations, labelset, metadata, Path(mapping or annotations)
+    )
+
+    from reefsled.survey import annotation_writers as writers
+    from reefsled.survey.annotations import OWN_COLUMNS, read_annotations
+    from reefsled.survey.cpce_writer import write_cpce
+    from reefsled.survey.metadata import read_metadata
+    from reefsled.survey.positions import PhotoFolder
+
+    read = read_annotations(
+        annotations,
+        photos=photos,
+        require=("row", "col"),
+        labelset=labelset,
+        mapping=mapping,
+        cpce_scale=cpce_scale,
+    )
+    points, notes, missing = read.points, read.notes, {}
+    if annotator or to is not Target.csv:
+        points = writers.one_label_a_point(read, annotator)
+    if metadata:
+        known = read_metadata(metadata)
+        points = known.added_to(points, OWN_COLUMNS)
+        notes += known.notes
+    if points["label"].is_null().all():
+        notes.append("No point has a label. A table's labels stand under the heading 'Label code'.")
+    machine = int(points["machine"].sum())
+    if to is Target.cpce and photos:
+        missing = write_cpce(output, points, PhotoFolder(photos), read.labels)
+        points = points.filter(~points["photo"].is_in(list(missing)))
+        if machine:
+            notes.append(
+                "Deferred points are unlabelled; other machine labels are marked in Notes."
+            )
+    elif to is Target.coralnet:
+        writers.write_coralnet(output, points, machine_labels=machine_labels)
+        if machine and not machine_labels:
+            notes.append(
+                f"{machine:,} machine labels are left empty, since CoralNet would take them as "
+                "confirmed. --machine-labels keeps them."
+            )
+    else:
+        writers.write_points(output, points)
+    for text in notes:
+        note(text)
+    note_list("No file is written for", [f"{name}: {why}" for name, why in missing.items()])
+    say(f"Wrote {len(points):,} points on {points['photo'].n_unique():,} photos to {output}.")
+    if missing or read.skipped:
+        raise typer.Exit(EXIT_PARTIAL)
