@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,12 +44,10 @@ def run_dive(settings: DiveSettings, logbook: Logbook, stopping: Stopping) -> Ou
     if not settings.source or not settings.store:
         raise ReefsledError("a dive needs --source and --store, or a --config file that has them")
     folder = Path(settings.store)
-    _refuse_to_read_own_photos(settings.source, folder)
     passed_over = 0
 
     def is_stored(key: str) -> bool:
         nonlocal passed_over
-        notify_alive()
         try:
             known = store.has_key(key)
         except ReefsledError:  # better stored twice than not at all
@@ -57,10 +55,11 @@ def run_dive(settings: DiveSettings, logbook: Logbook, stopping: Stopping) -> Ou
         passed_over += known
         return known
 
-    with StoreWriter(folder) as writer, Store(folder) as store, ExitStack() as running:
-        parts = settings.camera, settings.navigation, settings.capture
-        vehicle = Vehicle(settings.source, *parts, is_stored=is_stored, notify=logbook.warn)
-        running.enter_context(vehicle)
+    parts = settings.camera, settings.navigation, settings.capture
+    vehicle = Vehicle(settings.source, *parts, is_stored=is_stored, notify=logbook.warn)
+    if vehicle.folder:
+        _refuse_to_read_own_photos(vehicle.folder, folder)
+    with StoreWriter(folder) as writer, Store(folder) as store, vehicle:
         started_s = time.monotonic()
         dive = writer.begin_dive(vehicle.name, is_recording=vehicle.is_recording)
         logbook.show(f"Dive {dive.id}: from {vehicle.name} into {folder}")
@@ -153,14 +152,10 @@ def _drain(clerk: Clerk, backlog: Backlog, stopping: Stopping, tick: Callable[[]
             return
 
 
-def _refuse_to_read_own_photos(source: str, store: Path) -> None:
-    folder, photos = Path(source.removeprefix("watch:")), (store / PHOTOS).resolve()
-    try:
-        folder = folder.resolve(strict=True)
-    except OSError:  # a camera
-        return
+def _refuse_to_read_own_photos(source: Path, store: Path) -> None:
+    folder, photos = source.resolve(), (store / PHOTOS).resolve()
     if photos.is_relative_to(folder) or folder.is_relative_to(photos):
         raise ReefsledError(
-            f"the source {folder} holds the photos of the store {store}, so the dive would "
+            f"the source {source} holds the photos of the store {store}, so the dive would "
             "capture them again: put the store elsewhere"
         )

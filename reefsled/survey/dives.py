@@ -36,7 +36,7 @@ class DivePhoto(Struct, frozen=True, kw_only=True):
     suffix: str
     size: int  # of the stored file, in bytes
     sha256: str
-    elapsed_s: float | None = None  # since the dive began, by a clock that never jumps
+    elapsed_s: float | None = None  # into the dive, by a steady clock; None if taken before it
     unix_s: float | None = None  # by the unit's clock, which may be wrong and may jump
     exif_unix_s: float | None = None  # by the camera's clock, read as UTC if it names no zone
     recording_s: float | None = None  # since the first frame of its folder or video
@@ -91,10 +91,12 @@ def photo_times(dive: Dive, photos: Sequence[DivePhoto]) -> list[tuple[float | N
         ]
         if starts:
             return [
-                (None if photo.elapsed_s is None else starts[-1] + photo.elapsed_s, clock)
+                _recorded_time(photo)
+                if photo.elapsed_s is None
+                else (starts[-1] + photo.elapsed_s, clock)
                 for photo in photos
             ]
-    return [(photo.unix_s, "unit") for photo in photos]
+    return [_recorded_time(p) if p.elapsed_s is None else (p.unix_s, "unit") for p in photos]
 
 
 def _recorded_time(photo: DivePhoto) -> tuple[float | None, Clock]:

@@ -38,6 +38,13 @@ def dive(
     log: Annotated[
         str | None, typer.Option("--nav-log", metavar="FILE", help="Navigation from a log.")
     ] = None,
+    first_frame_s: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="How far into the log a folder or video starts."),
+    ] = None,
+    camera_ahead_s: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The photos' EXIF time, minus UTC.")
+    ] = None,
     layback_m: Annotated[
         float | None, typer.Option("--layback", metavar="METRES", help="From antenna to sled.")
     ] = None,
