@@ -106,9 +106,10 @@ def estimate_cover(
     # Points that no sample stands for, and what they are now taken to be.
     unaudited: Floats = count - reviewed
     unchecked: Floats = np.zeros(cells)
-    machine_mass, volunteer_mass = sum_by(cell, sums, cells), np.zeros((cells, width))
+    machine_mass = sum_by(cell, sums, cells)
+    volunteer_mass: Floats = np.zeros((cells, width))
     stages: list[Stage] = []
-    drift = np.zeros((cells, width))
+    drift: Floats = np.zeros((cells, width))
 
     if reviews is not None and len(reviews.row):
         if waiting is None:
@@ -180,9 +181,11 @@ def estimate_cover(
 
     # Replicates differ by their reviews' errors too, so those are not added a second time.
     between, degrees = between_replicates(totals[:, :-1], points, unit_cell, cells)
-    spread = cover * (1 - cover)
-    between = np.maximum(between, ratio(spread, counted) + variance)
-    size = np.where(spread > 0, ratio(spread, between), counted)
+    between = np.maximum(between, ratio(cover * (1 - cover), counted) + variance)
+    # A share within its own error of 0 or 1 says too little of the effective sample size.
+    error = np.minimum(np.sqrt(between), 0.5)
+    inner = np.clip(cover, error, 1 - error)
+    size = np.minimum(np.where(between > 0, ratio(inner * (1 - inner), between), np.inf), counted)
     below, above = wilson(cover, size, student_t(degrees)[:, None])
     replicates = np.bincount(unit_cell[points > 0], minlength=cells)
     empty = np.where(counted > 0, 0, np.nan)

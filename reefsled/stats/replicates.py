@@ -9,6 +9,13 @@ from reefsled.stats.sample import Floats, Ints, numbered, ratio, sum_by
 RUNS = 5  # few and long, so that neighbouring photos' likeness stays within a run
 
 
+def places_within(cell: Ints) -> Ints:
+    """Each row's place among the rows of its cell, from 0."""
+    sizes, place = np.bincount(cell), np.empty(len(cell), np.int64)
+    place[np.argsort(cell, kind="stable")] = np.arange(len(cell))
+    return place - (np.cumsum(sizes) - sizes)[cell]
+
+
 def choose_replicates(cell: Ints, *levels: Ints) -> tuple[Ints, Ints]:
     """Each row's replicate, and each cell's level: the first at which it has two or more.
 
@@ -16,9 +23,7 @@ def choose_replicates(cell: Ints, *levels: Ints) -> tuple[Ints, Ints]:
     rows, which must be in the order of capture.
     """
     sizes = np.bincount(cell)
-    place = np.empty(len(cell), np.int64)
-    place[np.argsort(cell, kind="stable")] = np.arange(len(cell))
-    replicate = (place - (np.cumsum(sizes) - sizes)[cell]) * RUNS // sizes[cell]
+    replicate = places_within(cell) * RUNS // sizes[cell]
     chosen = np.full(len(sizes), len(levels))
     for level, units in reversed(list(enumerate(levels))):
         first = np.unique(numbered(cell, units)[0], return_index=True)[1]
