@@ -47,7 +47,6 @@ def training_report(
             "recall": recall[i],
             "precision": precision[i] if confusion[:, i].any() else None,
             "cover": np.mean(truth == i),
-            "estimate": probabilities[:, i].mean(),
             "rare": model.codes[i] in rare,
             "samples": [(sample, picture_uri(sample.pixels)) for sample in samples[i]],
         }
@@ -96,7 +95,7 @@ def _alleviate_plot(
         axes.axvline(manifest.deferral.deferred, color="grey", linestyle=":", label="This model")
         axes.set(xlim=(0, 1), xlabel="Points deferred to a person")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower right")
+        axes.legend(loc="lower right", frameon=True, framealpha=1, edgecolor="white")
         return figure_uri(figure)
 
 
