@@ -1,0 +1,76 @@
+"""`reefsled shore serve`, and the settings for a broker of one's own."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from reefsled.cli.shore import Data, Database
+from reefsled.cli.terminal import note, say
+
+app = typer.Typer()
+
+Listen = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="0.0.0.0 opens it to the boat's network.")
+]
+MqttPort = Annotated[int, typer.Option(min=0, max=65535, help="The broker's port.")]
+
+
+@app.command()
+def serve(
+    data: Data,
+    listen: Listen = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The web server's port.")] = 8000,
+    mqtt_port: MqttPort = 8883,
+    broker: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="mqtts://HOST:PORT of your own Mosquitto or EMQX."),
+    ] = None,
+    database: Database = None,
+) -> None:
+    """Run the shore until Ctrl-C: broker, database and web server."""
+    import logging
+    import signal
+    import time
+
+    from reefsled.shore.home import open_shore
+
+    shore = open_shore(data, create=True, database=database)
+    from reefsled.shore.fleet import is_loopback
+    from reefsled.shore.server import serving
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with serving(shore, listen=listen, port=port, mqtt_port=mqtt_port, broker=broker) as served:
+            served.connected.wait(5)
+            say(f"Pages: {served.url}")
+            say(f"Broker: mqtts://{served.mqtt_host if broker else listen}:{served.mqtt_port}")
+            if is_loopback(listen):
+                note(
+                    "Only this computer can reach the shore. To let in the sleds and tablets on "
+                    "the boat's network, start it with --listen 0.0.0.0"
+                )
+            note("Ctrl-C stops it.")
+            while True:
+                time.sleep(3600)
+    except KeyboardInterrupt:
+        note("Stopped.")
+
+
+@app.command()
+def broker_config(data: Data, listen: Listen = "127.0.0.1", mqtt_port: MqttPort = 8883) -> None:
+    """Write the settings, passwords and access rules for your own Mosquitto or EMQX."""
+    from reefsled.shore.home import open_shore
+
+    shore = open_shore(data, create=True)
+    from reefsled.shore.broker_config import write_broker_files
+    from reefsled.shore.fleet import accounts
+
+    if len(listen.split()) != 1:
+        raise typer.BadParameter(f"{listen!r} is not an address", param_hint="--listen")
+    folder = write_broker_files(shore, accounts(), listen.strip(), mqtt_port)
+    shore.remember(mqtt_port=mqtt_port)
+    say(f"Mosquitto: {folder / 'mosquitto.conf'}\nEMQX: {folder / 'emqx.conf'}")
+    note(f"Start the broker, then `shore serve` with --broker mqtts://HOST:{mqtt_port}")

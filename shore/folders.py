@@ -1,0 +1,132 @@
+"""A folder annotated on the desktop, made to look like a sled's store."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reefsled.shore.annotated_tables import AnnotatedPhoto, read_annotated
+from reefsled.shore.catalogue import add_model
+from reefsled.shore.models import Photo
+from reefsled.survey.dives import Dive, DivePhoto, PhotoLabels
+from reefsled.survey.errors import InputError
+from reefsled.survey.labels import Label
+from reefsled.survey.messages import Offer, Stage
+from reefsled.survey.photos import find_photos, match_photos
+from reefsled.survey.pixels import PhotoError, open_photo
+from reefsled.survey.points import points_inside
+
+DESKTOP = "desktop"  # the sled that such dives are put under
+
+
+@dataclass(frozen=True)
+class _Found:
+    name: str
+    path: Path
+    size: int
+    sha256: str
+    rows: int
+    cols: int
+    annotated: AnnotatedPhoto
+
+
+@dataclass
+class FolderDive:
+    """The folder's photos that belong to one dive, by their numbers in it."""
+
+    record: Dive
+    whole: bool  # whether they are all of that dive's photos
+    found: dict[int, _Found] = field(default_factory=dict)
+
+    def offer(self, crop_bytes: int, originals: bool) -> Offer:
+        return Offer(
+            dive=self.record,
+            ended="imported" if self.whole else None,
+            stages=[(Stage.LABELLED, len(self.found))] if self.whole else [],
+            crop_bytes=crop_bytes,
+            originals=originals,
+        )
+
+    def photo(self, dive: str, number: int) -> DivePhoto | None:
+        if found := self.found.get(number):
+            return DivePhoto(
+                dive=dive,
+                number=number,
+                suffix=found.path.suffix.lower(),
+                size=found.size,
+                sha256=found.sha256,
+                original_name=found.name,
+            )
+        return None
+
+    def labels_of(self, dive: str, number: int) -> PhotoLabels | None:
+        if found := self.found.get(number):
+            said, order = found.annotated.found, found.annotated.queue_order
+            size = found.rows, found.cols, None
+            return PhotoLabels(dive, number, (), *size, said.points, order, said)
+        return None
+
+    def path_of(self, photo: DivePhoto) -> Path:
+        return self.found[photo.number].path
+
+    def manifest_bytes(self, model: str) -> bytes:
+        raise NotImplementedError("a folder offers no model, so none is asked for")
+
+
+def read_folder(folder: Path, table: Path) -> tuple[list[FolderDive], list[str]]:
+    """The folder's dives, and the photos that cannot be used.
+
+    A photo that the shore already holds stays in its dive, so that none is ever counted twice.
+    The others make a new dive.
+    """
+    annotated = read_annotated(table)
+    match = match_photos(annotated, find_photos(folder))
+    skipped = [f"{name}: {why}" for name, why in match.missing.items()]
+    photos = []
+    for name, path in match.paths.items():
+        try:
+            photos.append(_read_photo(name, path, annotated[name]))
+        except (PhotoError, OSError) as error:
+            skipped.append(f"{name}: {error}")
+    if not photos:
+        raise InputError(table, f"names no usable photo in {folder} ({skipped[0]})")
+    try:
+        for uid, codes in {(a.found.model, tuple(a.found.codes)) for a in annotated.values()}:
+            add_model(uid, [Label(code) for code in codes])
+    except ValueError as error:
+        raise InputError(table, str(error)) from error
+    return _dives(folder, photos), skipped
+
+
+def _read_photo(name: str, path: Path, annotated: AnnotatedPhoto) -> _Found:
+    photo = open_photo(path)
+    points_inside(annotated.found.points, photo.rows, photo.cols)
+    data = path.read_bytes()
+    sha256 = hashlib.sha256(data).hexdigest()
+    return _Found(name, path, len(data), sha256, photo.rows, photo.cols, annotated)
+
+
+def _dives(folder: Path, photos: list[_Found]) -> list[FolderDive]:
+    dives: dict[int, FolderDive] = {}
+    new = []
+    twins: dict[str, int] = defaultdict(int)  # copies of one file are told apart by their order
+    for photo in photos:
+        rows = Photo.objects.filter(sha256=photo.sha256).select_related("dive").order_by("id")
+        held = rows[twins[photo.sha256] :].first()
+        twins[photo.sha256] += 1
+        if held is None:
+            new.append(photo)
+            continue
+        if held.dive_id not in dives:
+            dives[held.dive_id] = FolderDive(held.dive.record, whole=False)
+        dive = dives[held.dive_id]
+        dive.found[held.number] = photo
+        dive.whole = len(dive.found) == held.dive.captured
+    if not new:
+        return list(dives.values())
+    uid = hashlib.sha256("".join(photo.sha256 for photo in new).encode()).hexdigest()[:10]
+    record = Dive(f"folder-{uid}", time.time(), folder.resolve().name, is_recording=True)
+    return [*dives.values(), FolderDive(record, True, dict(enumerate(new, 1)))]

@@ -1,0 +1,12 @@
+"""The web server's addresses."""
+
+from __future__ import annotations
+
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.staticfiles.views import serve
+from django.urls import path
+
+urlpatterns = [
+    # Straight from each app's static folder, so that there is no build step.
+    path("static/<path:path>", login_not_required(serve), {"insecure": True}),
+]
