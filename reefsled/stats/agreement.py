@@ -57,14 +57,17 @@ def kappa_against_rest(
     return _kappa(1 - first - second + 2 * both, first * second + (1 - first) * (1 - second))
 
 
-def fleiss_kappa(votes: NDArray[np.integer]) -> float:
-    """Fleiss' κ from (items, labels) counts of votes. Items with under two votes are left out."""
-    votes = votes[votes.sum(axis=1) > 1]
-    if not len(votes):
+def fleiss_kappa(item: NDArray[np.integer], label: NDArray[np.integer]) -> float:
+    """Fleiss' κ from each answer's item and label. Items with one answer are left out."""
+    raters = np.bincount(item)
+    shared = raters[item] > 1
+    if not shared.any():
         return float("nan")
-    raters = votes.sum(axis=1)
-    agreeing = (np.einsum("il,il->i", votes, votes) - raters) / (raters * (raters - 1))
-    return float(_kappa(agreeing.mean(), np.square(votes.sum(axis=0) / raters.sum()).sum()))
+    item, label, labels = item[shared].astype(np.int64), label[shared], int(label.max()) + 1
+    cells, votes = np.unique(item * labels + label, return_counts=True)
+    pairs = (raters * (raters - 1))[cells // labels]
+    observed = (votes * (votes - 1) / pairs).sum() / np.count_nonzero(raters > 1)
+    return float(_kappa(observed, np.square(np.bincount(label) / len(label)).sum()))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ Each person has a confusion matrix. It is drawn towards the crowd's, and the cro
 of someone who knows the label `NEWCOMER_SKILL` of the time and otherwise guesses common labels
 more often than rare ones. So a lone answer of a rare label stands, until evidence says otherwise.
 
+An item's label is always one that somebody gave it. Left free, the model puts a rare label to use
+as a name for some pattern of disagreement, and hands it to thousands of items.
+
 Give people's answers only. The machine gets no vote: people who see its suggestion tend to agree
 with it, right or wrong, and its vote would count that error twice.
 """
@@ -70,8 +73,8 @@ class Crowd:
         rows = np.minimum(np.asarray(persons, np.intp), len(self.confusions) - 1)
         evidence = np.log(self.confusions[rows, :, np.asarray(labels, np.intp)]).sum(axis=0)
         chances = special.softmax(np.log(self.prevalence) + evidence)
-        best = int(chances.argmax())
-        return best, float(chances[best]), bool(_is_doubtful(chances[best], best in labels))
+        best = max(sorted(labels) if len(labels) else range(len(chances)), key=lambda n: chances[n])
+        return int(best), float(chances[best]), bool(chances[best] < SURE)
 
 
 @dataclass(frozen=True)
@@ -99,13 +102,15 @@ def fit_crowd(answers: Answers) -> Crowd:
     guess = row_shares(np.bincount(answers.label, minlength=labels) + 1)
     telling = np.flatnonzero(answers.counts + (answers.known != UNKNOWN) > 1)
     table, known = _answer_table(answers)[telling], answers.known[telling]
+    # Only experts can show that a label is one which everybody tends to miss.
+    anchored = np.bincount(known[known != UNKNOWN], minlength=labels) >= PRIOR_ANSWERS
     plain = NEWCOMER_SKILL * np.eye(labels) + (1 - NEWCOMER_SKILL) * guess
     crowd = Crowd(guess, np.broadcast_to(plain.astype(np.float32), (people + 1, labels, labels)))
     for _ in range(_ROUNDS):
         counts = np.zeros((people * labels, labels), np.float32)
         totals = PRIOR_ANSWERS * labels * guess
-        for block, logs in _log_chances(crowd, table):
-            chances = special.softmax(logs, axis=1)
+        for block, logs, votes in _log_chances(crowd, table):
+            chances = special.softmax(np.where(anchored | (votes > 0), logs, -np.inf), axis=1)
             fixed = np.flatnonzero(known[block] != UNKNOWN)
             chances[fixed] = 0
             chances[fixed, known[block][fixed]] = 1
@@ -123,11 +128,9 @@ def settle_all(crowd: Crowd, answers: Answers) -> Consensus:
     """`Crowd.settle` for every item. A known label has confidence 1."""
     label, confidence = answers.known.copy(), np.ones(len(answers.known))
     unknown = np.flatnonzero(answers.known == UNKNOWN)
-    for block, logs in _log_chances(crowd, _answer_table(answers)[unknown]):
-        label[unknown[block]], confidence[unknown[block]] = _best(logs)
-    given = answers.known != UNKNOWN
-    given[answers.item[answers.label == label[answers.item]]] = True
-    doubtful = _is_doubtful(confidence, given)
+    for block, logs, votes in _log_chances(crowd, _answer_table(answers)[unknown]):
+        label[unknown[block]], confidence[unknown[block]] = _best(logs, votes)
+    doubtful = confidence < SURE
     return Consensus(label, confidence, doubtful, doubtful & (answers.counts >= MOST_OPINIONS))
 
 
@@ -141,21 +144,17 @@ def verdicts(crowd: Crowd, answers: Answers) -> Places:
     shared = np.flatnonzero((verdict == UNKNOWN) & (answers.counts[answers.item] > 1))
     shared = shared[np.argsort(answers.item[shared], kind="stable")]
     items = answers.item[shared]
-    for block, logs in _log_chances(crowd, _answer_table(answers)):
+    for block, logs, votes in _log_chances(crowd, _answer_table(answers)):
         first, last = np.searchsorted(items, [block.start, block.stop])
         for part in _blocks(last - first, answers.labels):
             own = shared[first:last][part]
             evidence = np.log(crowd.confusions[answers.person[own], :, answers.label[own]])
-            label, confidence = _best(logs[answers.item[own] - block.start] - evidence)
+            rows = answers.item[own] - block.start
+            others = votes[rows]
+            others[np.arange(len(own)), answers.label[own]] -= 1
+            label, confidence = _best(logs[rows] - evidence, others)
             verdict[own] = np.where(confidence >= SURE, label, UNKNOWN)
     return verdict
-
-
-def _is_doubtful(
-    confidence: NDArray[np.float64], given: NDArray[np.bool_] | bool
-) -> NDArray[np.bool_]:
-    """Unsure, or a label that nobody gave."""
-    return (confidence < SURE) | np.logical_not(given)
 
 
 def _confusions(
@@ -186,13 +185,17 @@ def _answer_table(answers: Answers) -> sparse.csr_array:
 
 def _log_chances(
     crowd: Crowd, table: sparse.csr_array
-) -> Iterator[tuple[slice, NDArray[np.float32]]]:
-    """Unnormalised log probabilities of each true label, for a block of items at a time."""
+) -> Iterator[tuple[slice, NDArray[np.float32], NDArray[np.float32]]]:
+    """Each label's unnormalised log probability and its votes, for a block of items at a time."""
     labels = len(crowd.prevalence)
     rows = np.minimum(np.arange(table.shape[1] // labels), len(crowd.confusions) - 1)
     evidence = np.log(crowd.confusions[rows]).transpose(0, 2, 1).reshape(-1, labels)
+    prior = np.log(crowd.prevalence).astype(np.float32)
     for block in _blocks(table.shape[0], labels, at_least=len(evidence)):
-        yield block, table[block] @ evidence + np.log(crowd.prevalence).astype(np.float32)
+        part = table[block]
+        by_label = part.data, part.indices % labels, part.indptr
+        votes = sparse.csr_array(by_label, (part.shape[0], labels)).toarray()
+        yield block, part @ evidence + prior, votes
 
 
 def _blocks(rows: int, labels: int, at_least: int = 1) -> Iterator[slice]:
@@ -200,5 +203,10 @@ def _blocks(rows: int, labels: int, at_least: int = 1) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
-def _best(logs: NDArray[np.float32]) -> tuple[Places, NDArray[np.float32]]:
-    return logs.argmax(axis=1), special.softmax(logs, axis=1).max(axis=1)
+def _best(
+    logs: NDArray[np.float32], votes: NDArray[np.float32]
+) -> tuple[Places, NDArray[np.float32]]:
+    """The likeliest label that has a vote, if any has, and its probability among all labels."""
+    barred = (votes == 0) & votes.any(axis=1, keepdims=True)
+    best = np.where(barred, -np.inf, logs).argmax(axis=1)
+    return best, special.softmax(logs, axis=1)[np.arange(len(best)), best]

@@ -119,12 +119,13 @@ def standings(actions: Actions, thresholds: Thresholds = Thresholds()) -> Standi
     recent = order[validated.cumsum()[person[order]] - np.arange(len(order)) <= thresholds.recent]
     evidence = cross_counts(person[recent], level[recent], (actions.people, sizes.sum()))
     classes = special.softmax(evidence @ np.log(class_given_level), axis=1)
-    score = (classes @ np.arange(1, CLASSES + 1) / CLASSES).round(12)
-
-    places = stats.rankdata(-score, "dense") * (actions.people + 1) + stats.rankdata(-spread, "min")
+    # The best scores all round to 1, but how far they fall short of it still tells them apart.
+    shortfall = (classes * np.arange(CLASSES)[::-1]).sum(axis=1) / CLASSES
+    by_score = stats.rankdata(np.log(shortfall + 1e-300).round(10), "dense")
+    places = by_score * (actions.people + 1) + stats.rankdata(-spread, "min")
     rank = stats.rankdata(places, "min").astype(np.int64)
     badges = [BADGES[len(BADGES) * (place - 1) // actions.people] for place in rank]
-    return Standings(score, classes, validated, spread, rank, badges)
+    return Standings(1 - shortfall, classes, validated, spread, rank, badges)
 
 
 def history(

@@ -50,5 +50,6 @@ def test_a_machine_wrong_only_where_unsure_may_keep_the_rest():
 
 
 def test_fleiss_kappa_of_a_table_worked_by_hand():
-    votes = np.array([[3, 0], [2, 1], [0, 3], [1, 0]])  # agreement 7/9, chance 41/81
-    assert agreement.fleiss_kappa(votes) == pytest.approx(22 / 40)
+    item = np.array([0, 0, 0, 1, 1, 1, 2, 2, 2, 3])
+    label = np.array([0, 0, 0, 0, 0, 1, 1, 1, 1, 0])  # agreement 7/9, chance 41/81
+    assert agreement.fleiss_kappa(item, label) == pytest.approx(22 / 40)

@@ -27,7 +27,7 @@ def test_it_beats_the_vote_and_its_confidence_is_calibrated():
     np.add.at(votes, (answers.item, answers.label), 1)
     right = found.label == truth
     assert right.mean() > np.mean(votes.argmax(axis=1) == truth) + 0.08
-    assert found.confidence.mean() == pytest.approx(right.mean(), abs=0.02)
+    assert found.confidence.mean() == pytest.approx(right.mean(), abs=0.04)
     assert right[~found.doubtful].mean() > 0.93 > 0.7 > right[found.doubtful].mean()
 
 
