@@ -76,7 +76,7 @@ def alleviate_plot(curves: Mapping[str, AlleviateCurve], *, loss: float | None =
         for curve in curves.values():
             lines += axes.plot(curve.kept, curve.kappa)
             if loss and (place := curve.place_costing(loss)) is not None:
-                axes.plot(curve.kept[place], curve.kappa[place], "x", color="black", zorder=3)
+                axes.plot(curve.kept[place], curve.kappa[place], "x", color="black", clip_on=False)
         axes.set(xlim=(0, 1), xlabel="Points that the machine labels (λ)", ylabel="Cohen's κ")
         axes.set_ylim(min(0, axes.get_ylim()[0]), 1.02)
         axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,72 @@
+"""`reefsled consensus`."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reefsled.cli import options
+from reefsled.cli.label_options import LabelMap
+from reefsled.cli.terminal import note, say
+
+app = typer.Typer()
+
+
+@app.command()
+def consensus(
+    answers: Annotated[Path, typer.Argument(help="A table of item, person and label.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
+    expert: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A person whose labels are final. May be repeated."),
+    ] = None,
+    truth: Annotated[
+        Path | None, typer.Option(help="A table of item and label, for items that are known.")
+    ] = None,
+    reputations: Annotated[
+        Path | None, typer.Option(help="Also write each person's reputation to this CSV file.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="HEADING", help="Where each person has a column of labels: name each of them."
+        ),
+    ] = None,
+    labelset: options.LabelSetFile = None,
+    mapping: LabelMap = None,
+) -> None:
+    """Combine several people's labels into one for each item.
+
+    People are weighed by what they get right and wrong, as learned from the answers themselves.
+    """
+    if reputations and reputations.resolve() == output.resolve():
+        raise typer.BadParameter("the labels and the reputations need different files")
+    for written in filter(None, (output, reputations)):
+        options.refuse_to_overwrite(written, answers, truth, labelset, Path(mapping or answers))
+
+    from reefsled.reports.consensus import settle
+    from reefsled.survey.answers import read_answers
+    from reefsled.survey.spreadsheets import write_csv
+
+    sheets = read_answers(
+        answers, truth=truth, people=column or (), labelset=labelset, mapping=mapping
+    )
+    for text in sheets.notes:
+        note(text)
+    settled = settle(sheets, expert or ())
+    write_csv(output, settled.items.columns, settled.items.iter_rows())
+    say(
+        f"{len(sheets.answers):,} answers by {sheets.answers['person'].n_unique():,} people "
+        f"on {len(settled.items):,} items."
+    )
+    if not math.isnan(settled.fleiss):
+        say(f"Fleiss' kappa: {settled.fleiss:.3f}")
+    for status, count in settled.items["status"].value_counts().sort("status").iter_rows():
+        say(f"{status.capitalize()}: {count:,}")
+    say(f"Wrote {output}.")
+    if reputations:
+        write_csv(reputations, settled.people.columns, settled.people.iter_rows())
+        say(f"Wrote {reputations}.")
