@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def run_dive(settings: DiveSettings, logbook: Logbook, stopping: Stopping) -> Ou
     vehicle = Vehicle(settings.source, *parts, is_stored=is_stored, notify=logbook.warn)
     if vehicle.folder:
         _refuse_to_read_own_photos(vehicle.folder, folder)
-    with StoreWriter(folder) as writer, Store(folder) as store, vehicle:
+    with StoreWriter(folder) as writer, Store(folder) as store, ExitStack() as link, vehicle:
         started_s = time.monotonic()
         dive = writer.begin_dive(vehicle.name, is_recording=vehicle.is_recording)
         logbook.show(f"Dive {dive.id}: from {vehicle.name} into {folder}")
@@ -79,6 +79,10 @@ def run_dive(settings: DiveSettings, logbook: Logbook, stopping: Stopping) -> Ou
                 *(settings, folder, vehicle, counts, logbook),
                 lambda health: clerk.add("health", (dive.id, time.monotonic() - started_s, health)),
             )
+            if settings.link:
+                from reefsled.edge.background_sync import background_sync
+
+                link.enter_context(background_sync(folder, Path(settings.link), logbook.note))
             notify_ready()
             why = Capture(
                 dive.id, started_s, settings, vehicle, writer, saved, counts, monitor, logbook

@@ -19,17 +19,18 @@ from reefsled.edge.labeller import Labeller
 from reefsled.edge.model_choice import choose_model
 from reefsled.edge.monitor import health_faults
 from reefsled.edge.settings import DiveSettings
+from reefsled.edge.shore_line import check_link
 from reefsled.edge.store import Store
 from reefsled.edge.store_format import DATABASE
-from reefsled.edge.store_tables import utc_text
 from reefsled.firmware_bridge.frames import Frame
 from reefsled.firmware_bridge.health import read_health
 from reefsled.firmware_bridge.settings import CaptureConfig
 from reefsled.firmware_bridge.vehicle import Vehicle
 from reefsled.inference.workers import core_count, map_in_order
 from reefsled.survey.atomic import write_bytes
-from reefsled.survey.dives import EARLIEST_UNIX_S, DivePhoto
+from reefsled.survey.dives import EARLIEST_UNIX_S, DivePhoto, utc_text
 from reefsled.survey.errors import ReefsledError
+from reefsled.survey.link_file import read_link
 from reefsled.survey.telemetry import Health, Pose
 
 Verdict = Literal["ok", "warn", "FAIL", "-"]  # the last: not checked
@@ -107,6 +108,7 @@ def examine(settings: DiveSettings, wait_s: float) -> Iterator[Finding]:
     yield _check_clock(sample.clock_ahead_s)
     yield disk or Finding("Disk", "-", "no --store given")
     yield _check_health(sample.health or read_health(Path()))
+    yield _check_link(settings.link)
 
 
 def _sample(settings: DiveSettings, wait_s: float, troubles: list[str]) -> _Sample:
@@ -252,6 +254,19 @@ def _check_clock(ahead_s: float | None) -> Finding:
     if time.time() < EARLIEST_UNIX_S:
         return Finding("Clock", "warn", f"{text}: it is not set, so photos' dates will be wrong")
     return Finding("Clock", "ok", f"{text}; check that against a watch")
+
+
+def _check_link(link: str | None) -> Finding:
+    if not link:
+        return Finding("Link", "-", "no --link given")
+    try:
+        read_link(Path(link))
+    except (ReefsledError, OSError) as error:
+        return Finding("Link", "FAIL", str(error))
+    try:
+        return Finding("Link", "ok", check_link(Path(link)))
+    except ReefsledError as error:
+        return Finding("Link", "warn", f"{error} (a dive does not need the link)")
 
 
 def _check_health(health: Health) -> Finding:

@@ -65,7 +65,7 @@ class Labeller:
         px_per_cm = scale_px_per_cm(record, photo.cols)
         if self.annotator:
             how = self.annotator.model.manifest.preprocessing
-            pyramid = Pyramid(photo, how, _within_reach(px_per_cm, photo, how))
+            pyramid = Pyramid(photo, how, within_reach(px_per_cm, photo, how))
             view = quality_view(photo, pyramid.levels if how.colour == "rgb" else ())
             found = self.annotator.annotate_pyramid(pyramid, points)
             best, confidences = found.suggestions[:, 0], found.confidences
@@ -86,7 +86,8 @@ class Labeller:
         )
 
 
-def _within_reach(px_per_cm: float | None, photo: Photo, how: Preprocessing) -> float | None:
+def within_reach(px_per_cm: float | None, photo: Photo, how: Preprocessing) -> float | None:
+    """The scale to resize by: the photo's own, held within bounds."""
     if px_per_cm is None or how.px_per_cm is None:
         return None
     room = how.shrink * math.sqrt(MOST_ENLARGED_PIXELS / (photo.rows * photo.cols))

@@ -5,13 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
+from reefsled.edge.model_updates import models_for_dive
 from reefsled.edge.settings import DiveSettings
 from reefsled.inference.annotator import Annotator
+from reefsled.survey.errors import ReefsledError
 
 
 def choose_model(settings: DiveSettings, failed: Callable[[str], None]) -> Annotator | None:
     """The first that loads and passes its self-test. Each that does not is reported."""
-    paths = [Path(settings.model)] if settings.model else []
+    given = Path(settings.model) if settings.model else None
+    paths = [given] if given else []
+    if settings.store and not settings.keep_model:
+        try:
+            paths = models_for_dive(Path(settings.store), given)
+        except (ReefsledError, OSError) as error:
+            failed(f"The shore's models cannot be used: {error}")
     for path in paths:
         try:
             return Annotator(

@@ -221,8 +221,9 @@ def _open_read_only(folder: Path) -> sqlite3.Connection:
     try:
         return connect("mode=ro")
     except sqlite3.OperationalError:
-        # SQLite cannot make its working files on a read-only card. With no log beside it, the
-        # database is whole and nothing is writing to it.
-        if path.with_name(f"{DATABASE}-wal").exists():
+        # SQLite cannot make its working files on a full or read-only card. With nothing in its
+        # log, the database is whole and no dive is writing to it.
+        log = path.with_name(f"{DATABASE}-wal")
+        if log.exists() and log.stat().st_size:
             raise
         return connect("immutable=1")

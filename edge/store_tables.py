@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 import msgspec
 import numpy as np
@@ -14,7 +13,7 @@ from reefsled.stats.cover import NOT_COUNTED, estimate_cover
 from reefsled.stats.sample import Tally
 from reefsled.stats.tallies import tally_photo
 from reefsled.survey import points_table
-from reefsled.survey.dives import Clock, Dive, DivePhoto, PhotoLabels, photo_times
+from reefsled.survey.dives import Clock, Dive, DivePhoto, PhotoLabels, photo_times, utc_text
 from reefsled.survey.errors import InputError
 from reefsled.survey.labels import Label
 from reefsled.survey.telemetry import Health
@@ -57,14 +56,6 @@ def chosen_dives(store: Store, wanted: str | None) -> list[Dive]:
     if not found:
         raise InputError(store.folder, f"has no dive {wanted!r}: `reefsled store list` shows them")
     return found
-
-
-def utc_text(unix_s: float | None) -> str | None:
-    try:
-        moment = datetime(1970, 1, 1) + timedelta(seconds=unix_s)  # type: ignore[arg-type]
-    except (TypeError, OverflowError):  # no time, or a camera's nonsense
-        return None
-    return moment.isoformat(timespec="milliseconds") + "Z"
 
 
 def point_rows(store: Store, dives: Sequence[Dive]) -> Iterator[Row]:

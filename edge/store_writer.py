@@ -18,6 +18,7 @@ from typing import Any
 
 import msgspec
 
+from reefsled.edge.disk import room_bytes
 from reefsled.edge.store_format import (
     DATABASE,
     JOURNAL,
@@ -55,7 +56,8 @@ class StoreWriter:
                 self._adopt()
                 self._held = held.pop_all()
         except sqlite3.Error as error:
-            raise InputError(folder, f"cannot be written to ({error})") from error
+            cause = error if room_bytes(folder, reserve_mb=1) > 0 else "the disk is full"
+            raise InputError(folder, f"cannot be written to ({cause})") from error
 
     def __enter__(self) -> StoreWriter:
         return self

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Literal
 
 import numpy as np
@@ -97,6 +98,14 @@ def photo_times(dive: Dive, photos: Sequence[DivePhoto]) -> list[tuple[float | N
                 for photo in photos
             ]
     return [_recorded_time(p) if p.elapsed_s is None else (p.unix_s, "unit") for p in photos]
+
+
+def utc_text(unix_s: float | None) -> str | None:
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(seconds=unix_s)  # type: ignore[arg-type]
+    except (TypeError, OverflowError):  # no time, or a camera's nonsense
+        return None
+    return moment.isoformat(timespec="milliseconds") + "Z"
 
 
 def _recorded_time(photo: DivePhoto) -> tuple[float | None, Clock]:

@@ -45,7 +45,9 @@ def doctor(
     if not config and not source and SERVICE_SETTINGS.is_file():
         config = SERVICE_SETTINGS
         say(f"Settings from {config}")
-    settings = load_settings(config, sled.given(context, "config", "wait"))
+    # A model named here is only being tried, and must not displace the shore's.
+    options = sled.given(context, "config", "wait") | {"keep_model": True if model else None}
+    settings = load_settings(config, options)
     verdicts = set()
     for finding in examine(settings, wait):
         say(f"{finding.verdict:4}  {finding.part:10}  {finding.text}")

@@ -33,7 +33,8 @@ class Table(str, Enum):
 def list_dives(folder: Folder, dive: WhichDive = None) -> None:
     """Show each dive: its photos, labels and quality flags."""
     from reefsled.edge.store import Store
-    from reefsled.edge.store_tables import chosen_dives, utc_text
+    from reefsled.edge.store_tables import chosen_dives
+    from reefsled.survey.dives import utc_text
 
     with Store(folder) as store:
         dives = chosen_dives(store, dive)
@@ -122,6 +123,7 @@ def catch_up(
     if not (folder / PHOTOS).is_dir():
         raise InputError(folder, f"is not a dive store: it has no folder {PHOTOS}")
     options = sled.given(context, "config", "folder") | {"store": str(folder)}
+    options["keep_model"] = True if model else None
     with Logbook(note) as logbook:
         count = dive.catch_up(load_settings(config, options), folder, logbook, stopping)
     say(f"{count} photos were labelled.")
