@@ -10,12 +10,13 @@ from __future__ import annotations
 
 import argparse
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 
-from reefsled.stats.cover import estimate_cover
+from reefsled.stats.cover import Cover, estimate_cover
+from reefsled.stats.differences import difference
 from reefsled.stats.queue import queue_order, uncertainty
 from reefsled.stats.sample import NO_LABEL, Reviews, Tally, sum_by
 from reefsled.stats.tallies import count_waiting, top_sums
@@ -108,8 +109,8 @@ def simulate(b: Brazil, share, rng, how="queue", volunteer=None, checks=0.25):
         checked = rng.random(n) < checks
         expert = np.where(checked, b.expert, NO_LABEL)
     said = np.full(n, NO_LABEL) if volunteer is None else volunteer(b, rng)
-    fields = (b.photo, expert, said, b.suggestions, b.confidences, stratum, order, weight)
-    reviews = Reviews(*(f[done] for f in fields), np.zeros(done.sum(), bool), checked[done])
+    arrays = (b.photo, expert, said, b.suggestions, b.confidences, stratum, order, weight)
+    reviews = Reviews(*(f[done] for f in arrays), np.zeros(done.sum(), bool), checked[done])
     waiting = count_waiting(b.photo[~done], stratum[~done], order[~done])
     return estimate_cover(
         tally, reviews, waiting, cell=b.survey, replicate=b.transect, column=b.column
@@ -144,6 +145,47 @@ def score(b: Brazil, draws, share, **review):
     return 100 * np.abs(errors[..., common]).mean(), covered[..., common].mean(), rare, half, exact
 
 
+def nested_survey(rng, transects, spread, reviewed=0.2):
+    """A site of three labels whose cover varies by transect and by photo, and its true cover.
+
+    The machine calls a quarter of the first label the second. `spread` is between transects, on
+    the log scale. Transects have 10 to 30 photos of 25 points.
+    """
+
+    def shares(transect_effects, photo_effects):
+        odds = np.array([0.3, 0.65, 0.05]) * np.exp(transect_effects + photo_effects)
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    transect = np.repeat(np.arange(transects), rng.integers(10, 31, transects))
+    photo = np.repeat(np.arange(len(transect)), 25)
+    effects = rng.normal(0, spread, (transects, 3))[transect]
+    chances = shares(effects, rng.normal(0, 0.6, effects.shape))[photo]
+    expert = (chances.cumsum(axis=1) > rng.random((len(photo), 1))).argmax(axis=1)
+    best = np.where((expert == 0) & (rng.random(len(photo)) < 0.25), 1, expert)[:, None]
+    done, ones = rng.random(len(photo)) < reviewed, np.ones(len(photo))
+    tops = top_sums(photo, best, ones[:, None], len(transect), 3)
+    zeros, no = np.zeros(len(photo), int), np.zeros(len(photo), bool)
+    arrays = (photo, expert, zeros + NO_LABEL, best, ones[:, None], zeros, 0 * ones, ones, no, no)
+    found = estimate_cover(
+        Tally(np.bincount(photo), tops, tops),
+        Reviews(*(field[done] for field in arrays)),
+        count_waiting(photo[~done], zeros[~done], ones[~done]),
+        replicate=transect,
+    )
+    many = np.random.default_rng(1).normal(size=(2, 20_000, 3))
+    return found, shares(spread * many[0], 0.6 * many[1]).mean(axis=0)
+
+
+def reef_coverage(draws, transects, spread):
+    """By label, how often the reef interval covers; and how often a difference's covers 0."""
+    rng = np.random.default_rng(0)
+    found, truths = zip(*(nested_survey(rng, transects, spread) for _ in range(draws)), strict=True)
+    both = Cover(*(np.concatenate([getattr(f, n.name) for f in found]) for n in fields(Cover)))
+    _, low, high = difference(both, np.arange(draws), np.roll(np.arange(draws), 1))
+    covered = (both.reef_low <= truths[0]) & (truths[0] <= both.reef_high)
+    return covered.mean(axis=0), ((low <= 0) & (high >= 0)).mean()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="10 draws instead of 200")
@@ -174,6 +216,11 @@ def main() -> None:
         for checks in (0, 0.25):
             title = f"{volunteer.__name__.replace('_', ' ')} with {checks:.0%} checked"
             show(title, 0.5, volunteer=volunteer, checks=checks)
+    print("\nNested survey: the reef interval's coverage for cover near 30, 65 and 5%")
+    for transects, spread in ((3, 0.4), (5, 0.4), (5, 0.8), (12, 0.8)):
+        covered, same = reef_coverage(5 * draws, transects, spread)
+        shares = "  ".join(f"{share:6.1%}" for share in covered)
+        print(f"{transects:>2} transects, spread {spread}: {shares}   of a difference: {same:6.1%}")
 
 
 if __name__ == "__main__":

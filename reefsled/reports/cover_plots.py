@@ -8,7 +8,7 @@ from reefsled.reports.pages import COLOURS, figure_uri, plot
 from reefsled.stats.cover_table import CoverTable
 from reefsled.stats.sample import Ints
 
-MOST_BARS = 25
+MOST_BARS = 15
 MOST_TRACKS = 8
 _METRES_A_DEGREE = 111_195
 
@@ -21,7 +21,7 @@ def by_label(table: CoverTable) -> str:
 
 def by_cell(table: CoverTable, column: int) -> str | None:
     cells = np.arange(len(table.keys))
-    if not 1 < len(cells) <= 2 * MOST_BARS:
+    if not 1 < len(cells) <= 4 * MOST_BARS:
         return None
     titles = [table.title(cell) for cell in range(len(cells))]
     return _bars(table, cells, np.full(len(cells), column), titles, table.names[column])

@@ -35,7 +35,7 @@ def cover_report(table: CoverTable, photos: Mapping[str, Path]) -> bytes:
     cells = table if level == survey.options.level else cover_by(survey, table.by, level)
     short = "Stretches with few reviews rest on the machine's labels."
     figures = {
-        "Cover over all photos, with 95% intervals.": cover_plots.by_label(whole),
+        "The commonest cover over all photos, with 95% intervals.": cover_plots.by_label(whole),
         f"{focus} by {', '.join(table.by)}.": cover_plots.by_cell(cells, column),
         f"The track, coloured by {focus}. {short}": cover_plots.track_map(stretches, column),
         f"{focus} along the transect, for up to {cover_plots.MOST_TRACKS} transects. {short}": (

@@ -59,7 +59,8 @@ Rows = list[list[object]]
 def darwin_core_archive(survey: Survey, taxa: Path | None) -> bytes:
     """An event is one day's photos of a transect, or of a dive or site where it has none."""
     photos = survey.photos
-    by = [n for n in ("Site", "Dive", "Transect", "Date") if photos.filled(n) is not None]
+    when = "Year" if photos.filled("Date") is None else "Date"
+    by = [n for n in ("Site", "Dive", "Transect", when) if photos.filled(n) is not None]
     table = cover_by(survey, by, "label")
     ids = [
         ":".join(["event", *(quote("" if v is None else str(v), safe="") for v in key)])
@@ -127,8 +128,9 @@ def _events(table: CoverTable, ids: list[str]) -> Rows:
     for cell, least, most in ranges.rows():
         key = dict(zip(table.by, table.keys[cell], strict=True))
         place = [None] * 3 if np.isnan(north[cell]) else [north[cell], east[cell], "EPSG:4326"]
+        when = key.get("Date", key.get("Year"))
         sample = ["point counts on seabed photos", int(table.found.points[cell]), "points"]
-        events.append([ids[cell], key.get("Date"), key.get("Site"), *place, least, most, *sample])
+        events.append([ids[cell], when, key.get("Site"), *place, least, most, *sample])
     return events
 
 

@@ -9,11 +9,11 @@ from __future__ import annotations
 import numpy as np
 
 from reefsled.stats.sample import Floats, ratio
+from reefsled.survey.dives import UNFAMILIAR_NOVELTY
 
 MIN_TRAINING_POINTS = 50  # of a label, for its row of the matrix to be trusted
 MIN_RECALL = 0.3
 MAX_CONDITION = 5
-MAX_NOVELTY = 2  # training photos' standard deviations, averaged over the dive
 MIN_POINTS = 500
 
 
@@ -39,7 +39,7 @@ def correct_if_safe(
     rates = ratio(confusion, trained[:, None])
     sure = (trained >= MIN_TRAINING_POINTS) & (rates.diagonal() >= MIN_RECALL)
     among = rates[np.ix_(sure, sure)]
-    alike = abs(novelty) <= MAX_NOVELTY  # false where it is unknown
+    alike = novelty <= UNFAMILIAR_NOVELTY  # false where it is unknown
     if not alike or votes.sum() < MIN_POINTS or sure.sum() < 2:
         return None
     if np.linalg.cond(among) > MAX_CONDITION:

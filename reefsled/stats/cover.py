@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reefsled.stats.intervals import student_t, unaudited_reach, wilson
+from reefsled.stats.intervals import Z, effective_size, student_t, unaudited_reach, wilson
 from reefsled.stats.replicates import between_replicates, choose_replicates
 from reefsled.stats.review_variance import Stage, blocks
 from reefsled.stats.sample import (
@@ -181,12 +181,13 @@ def estimate_cover(
 
     # Replicates differ by their reviews' errors too, so those are not added a second time.
     between, degrees = between_replicates(totals[:, :-1], points, unit_cell, cells)
+    by_replicates = wilson(
+        cover, effective_size(cover, between, counted), student_t(degrees)[:, None]
+    )
+    # Replicates that agree by luck cannot beat the error of the points and of their review.
+    by_points = np.sqrt(np.square(wilson(cover, counted, np.array(Z))) + margin)
+    below, above = np.maximum(by_replicates, by_points)
     between = np.maximum(between, ratio(cover * (1 - cover), counted) + variance)
-    # A share within its own error of 0 or 1 says too little of the effective sample size.
-    error = np.minimum(np.sqrt(between), 0.5)
-    inner = np.clip(cover, error, 1 - error)
-    size = np.minimum(np.where(between > 0, ratio(inner * (1 - inner), between), np.inf), counted)
-    below, above = wilson(cover, size, student_t(degrees)[:, None])
     replicates = np.bincount(unit_cell[points > 0], minlength=cells)
     empty = np.where(counted > 0, 0, np.nan)
     alone = empty + np.where(replicates > 1, 0, np.nan)[:, None]

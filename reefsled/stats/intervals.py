@@ -30,6 +30,14 @@ def wilson(share: Floats, size: Floats, t: Floats) -> tuple[Floats, Floats]:
     return np.maximum(share - centre + half, 0), np.maximum(centre + half - share, 0)
 
 
+def effective_size(share: Floats, variance: Floats, points: Floats) -> Floats:
+    """How many independent points, of `points` at most, would give `share` this variance."""
+    # A share within its own error of 0 or 1 says too little of that.
+    error = np.minimum(np.sqrt(variance), 0.5)
+    inner = np.clip(share, error, 1 - error)
+    return np.minimum(np.where(variance > 0, ratio(inner * (1 - inner), variance), np.inf), points)
+
+
 def unaudited_reach(mass: Floats, points: Floats) -> tuple[Floats, Floats]:
     """How many of `points` (cells,) unaudited points each label might lose and gain.
 

@@ -81,6 +81,7 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
     wanted = [
         column_key(name) for name in (*options.by, options.replicate, options.compare) if name
     ]
+    wanted += ["year"] if places else []
     voting = bool(options.manifests) and options.method == "default"
     gatherer = Gatherer(labels, wanted, options.method, options.random_sample, voting)
     experts, volunteers = (
