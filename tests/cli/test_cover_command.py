@@ -97,7 +97,9 @@ def test_a_spreadsheet_review_corrects_cover_however_the_rows_are_sorted(
     assert set(table["Status"]) == {"audited"}
     monkeypatch.setattr(tables, "_BLOCK_CHARS", 50_000)
     again = cover(save(signed(survey, HEAD).sort("Queue order")))
-    assert np.allclose(again.select(pl.col(pl.Float64)), table.select(pl.col(pl.Float64)), atol=1e-3)
+    assert np.allclose(
+        again.select(pl.col(pl.Float64)), table.select(pl.col(pl.Float64)), atol=1e-3
+    )
 
 
 def test_labels_side_by_side_or_in_their_own_file_give_the_same_figures(survey, save, cover):
@@ -117,7 +119,9 @@ def test_corrections_alone_are_no_sample(survey, save, cover, sign):
     assert_covers(table, survey["Truth"])
 
 
-def test_reviews_with_no_queue_order_are_a_random_sample_and_it_says_so(survey, save, run, tmp_path):
+def test_reviews_with_no_queue_order_are_a_random_sample_and_it_says_so(
+    survey, save, run, tmp_path
+):
     reviews = save(survey.filter(HEAD).select("Name", "Point", Label="Truth"), "r.csv")
     points = save(survey.select("Name", "Point", "Label code"))
     done = run("cover", points, "--reviewed", reviews, "-o", tmp_path / "c.csv", "--precision", 1)
@@ -146,7 +150,9 @@ def test_whole_photos_reviewed_give_an_interval_for_photos(survey, save, cover):
 
 def test_volunteers_count_only_once_an_expert_has_checked_them(survey, save, cover):
     points, seen = save(survey), survey.filter(pl.col("Queue order") < 0.6)
-    crowd = save(seen.select("Name", "Point", Label=pl.col("Truth").replace("Acropora", "Turf")), "v.csv")
+    crowd = save(
+        seen.select("Name", "Point", Label=pl.col("Truth").replace("Acropora", "Turf")), "v.csv"
+    )
     assert set(cover(points, volunteers=crowd)["Status"]) == {"not expert-checked"}
     checks = save(seen.gather_every(4).select("Name", "Point", Label="Truth"), "r.csv")
     table = cover(points, volunteers=crowd, reviewed=checks)
@@ -157,10 +163,14 @@ def test_volunteers_count_only_once_an_expert_has_checked_them(survey, save, cov
 
 def test_the_named_methods(survey, save, cover):
     points = save(signed(survey, pl.lit(True)))
-    assert np.allclose(cover(points, method="raw")["Cover"], shares(survey["Label code"]), atol=1e-3)
+    assert np.allclose(
+        cover(points, method="raw")["Cover"], shares(survey["Label code"]), atol=1e-3
+    )
     # Every mistake is deferred, and the matrix is measured on these very points.
     for method in ("default", "alleviate", "abundance"):
-        assert np.allclose(cover(points, method=method)["Cover"], shares(survey["Truth"]), atol=1e-3)
+        assert np.allclose(
+            cover(points, method=method)["Cover"], shares(survey["Truth"]), atol=1e-3
+        )
 
 
 def test_groups_uncounted_labels_absent_labels_and_exclusions(tmp_path, run):
@@ -171,7 +181,9 @@ def test_groups_uncounted_labels_absent_labels_and_exclusions(tmp_path, run):
     options = ["--labelset", tmp_path / "l.csv", "--level", "group", "--by", "name"]
     done = run("cover", tmp_path / "p.csv", *options, "-o", tmp_path / "c.csv")
     assert "deck test: 1" in done.stderr
-    assert pl.read_csv(tmp_path / "c.csv").select("name", "Label", "Cover", "Not counted").rows() == [
+    assert pl.read_csv(tmp_path / "c.csv").select(
+        "name", "Label", "Cover", "Not counted"
+    ).rows() == [
         ("a", "Abiotic", 33.3333, 25),
         ("a", "Coral", 66.6667, 25),
         ("b", "Abiotic", 100, 0),
@@ -184,7 +196,11 @@ def test_models_with_different_labels_combine_by_their_probability_sums(tmp_path
     (tmp_path / "a.csv").write_text(head + 'p,A,robot,A,90,"{""A"":0.9,""B"":0.1}"\n')
     (tmp_path / "b.csv").write_text(head + 'p,C,robot,C,70,"{""C"":0.7,""a"":0.3}"\n')
     table = cover([tmp_path / "a.csv", tmp_path / "b.csv"])
-    assert table.select("Label", "Cover", "Photos").rows() == [("A", 60, 2), ("B", 5, 2), ("C", 35, 2)]
+    assert table.select("Label", "Cover", "Photos").rows() == [
+        ("A", 60, 2),
+        ("B", 5, 2),
+        ("C", 35, 2),
+    ]
 
 
 def test_every_output(survey, save, run, tmp_path, reef):
@@ -203,22 +219,31 @@ def test_every_output(survey, save, run, tmp_path, reef):
     assert ((change["Low"] < -35) & (change["High"] > -35) & (change["High"] < 0)).all()
 
     coralnet = pl.read_csv(tmp_path / "n.csv", infer_schema=False)
-    assert coralnet.columns == ["Image ID", "Image name", "Annotation status", "Points", *sorted(CODES)]
+    assert coralnet.columns == [
+        "Image ID",
+        "Image name",
+        "Annotation status",
+        "Points",
+        *sorted(CODES),
+    ]
     assert (len(coralnet), coralnet[-1, 0]) == (97, "ALL IMAGES")
 
     features = json.loads((tmp_path / "g.geojson").read_text())["features"]
-    assert [f["properties"]["Turf cover"] for f in features] == list(table.filter(Label="Turf")["Cover"])
+    assert [f["properties"]["Turf cover"] for f in features] == list(
+        table.filter(Label="Turf")["Cover"]
+    )
     assert abs(features[0]["geometry"]["coordinates"][0]) == pytest.approx(180, abs=1e-3)
 
     with DwCAReader(str(tmp_path / "a.zip")) as archive:
         events = list(archive)
+        extensions = events[0].extensions
         assert "difference estimator" in archive.metadata.findtext("dataset/abstract/para")
     term = "http://rs.tdwg.org/dwc/terms/"
     assert len(events) == 16
     assert events[0].data[term + "eventDate"] == "2024-03-01"
-    found = [row.data for row in events[0].extensions if row.rowtype == term + "Occurrence"]
+    found = [row.data for row in extensions if row.rowtype == term + "Occurrence"]
     assert [row[term + "scientificNameID"][-7:] for row in found] == [":205469"]
-    assert len(events[0].extensions) == 1 + len(CODES)
+    assert len(extensions) == 1 + len(CODES)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium())
@@ -288,4 +313,6 @@ def test_abundance_copes_with_the_singular_matrix_of_galapagos(data, cover):
 
 def test_peoples_rows_in_a_coralnet_export_are_known_but_no_sample(data, cover):
     table = cover(data / "formats/coralnet/annotations_2020_colombia_head.csv", by=["SITE"])
-    assert table.select("Points", "Reviewed", "Status").unique().rows() == [(1000, 500, "unaudited")]
+    assert table.select("Points", "Reviewed", "Status").unique().rows() == [
+        (1000, 500, "unaudited")
+    ]
