@@ -32,6 +32,8 @@ class Vocabulary:
 
     def numbers(self, column: pl.Series) -> Ints:
         """NO_LABEL where the column is empty."""
+        if column.null_count() == len(column):
+            return np.full(len(column), NO_LABEL, np.int32)
         column = column.cast(pl.Categorical)
         met = column.unique().drop_nulls()
         codes = met.to_physical().to_numpy()
@@ -52,8 +54,8 @@ def column_or_empty(
 def is_marked(column: pl.Series) -> Flags:
     """Whether each cell holds anything but nothing or a no."""
     words = Vocabulary()
-    no = [NO_LABEL, *map(words.number, ("no", "false", "0"))]
-    return ~np.isin(words.numbers(column), no)
+    last_no = max(map(words.number, ("no", "false", "0")))
+    return words.numbers(column) > last_no
 
 
 class ReviewFile:
@@ -164,7 +166,11 @@ def read_answers(
         [labels.numbers(column_or_empty(block, f"suggestion_{n}")) for n in ranks], axis=1
     )
     confidences = np.stack(
-        [column_or_empty(block, f"confidence_{n}", pl.Float32).fill_null(0) for n in ranks], axis=1
+        [
+            column_or_empty(block, f"confidence_{n}", pl.Float32).fill_null(0).to_numpy()
+            for n in ranks
+        ],
+        axis=1,
     )
     if len(labels.texts) > MAX_LABELS:
         raise InputError(path, f"has over {MAX_LABELS} labels; is its label column the right one?")

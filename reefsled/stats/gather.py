@@ -69,7 +69,7 @@ class Gatherer:
     count_votes: bool
 
     def __post_init__(self) -> None:
-        self.keys = [name for name in dict.fromkeys([*KEYS, *self.columns]) if name not in PLACES]
+        self.keys = list(dict.fromkeys([*KEYS, *self.columns]))
         self.rows = pl.DataFrame(
             schema={**dict.fromkeys([*self.keys, *PLACES], pl.String), "line": pl.UInt32}
         )
@@ -170,9 +170,9 @@ class Gatherer:
             return frame.drop_nulls("value").unique("row", keep="first", maintain_order=True)
 
         self.novelty.update(r[:2] for r in given(column_or_empty(block, "novelty")).rows())
-        reasons = column_or_empty(block, "excluded")
-        marked = pl.select(pl.when(pl.Series(is_marked(reasons))).then(reasons)).to_series()
-        self.excluded.update(r[:2] for r in given(marked).rows())
+        if "excluded" in block:
+            marked = pl.when(pl.Series(is_marked(block["excluded"]))).then("excluded")
+            self.excluded.update(r[:2] for r in given(block.select(marked).to_series()).rows())
         if self.method != "default":
             return
         by_codes: dict[tuple[str, ...], dict[int, list[float]]] = {}

@@ -84,7 +84,9 @@ class PhotoColumns:
     @cached_property
     def identities(self) -> Ints:
         """A number for each photo. One that a column splits has several rows."""
-        own = [name for name in ("file", "site", "dive", "photo") if name in self.rows]
+        own = [
+            name for name in ("file", "site", "dive", "date", "year", "photo") if name in self.rows
+        ]
         return self.rows.select(pl.struct(own).hash().rank("dense")).to_series().to_numpy()
 
     @cached_property

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -31,6 +32,7 @@ from reefsled.survey.manifest import Manifest
 from reefsled.survey.tables import open_table
 
 _GROUP = "Functional Group"
+_SOURCES = {"year": "date", "depthband": "depth"}
 _POSITIONS = ("point", "row", "col")
 _COLUMNS = (
     *(name for name in coralnet.HEADINGS if name not in _POSITIONS),
@@ -81,6 +83,7 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
     wanted = [
         column_key(name) for name in (*options.by, options.replicate, options.compare) if name
     ]
+    wanted += [source for name, source in _SOURCES.items() if name in wanted]
     wanted += ["year"] if places else []
     voting = bool(options.manifests) and options.method == "default"
     gatherer = Gatherer(labels, wanted, options.method, options.random_sample, voting)
@@ -90,7 +93,7 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
     )
     apart = bool(experts or volunteers)
     columns = {*_COLUMNS, *wanted, *(_POSITIONS if apart else ())}
-    columns.update(PLACES if places else [n for n in PLACES if _derived_from(n, wanted)])
+    columns.update(PLACES if places else ())
     grouped: dict[str, str] = {}
     for path in paths:
         stream = stream_annotations(
@@ -101,7 +104,7 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
             mapping=options.mapping,
         )
         all_machine = None
-        for block in stream:
+        for block in _read_ahead(stream):
             if all_machine is None:
                 all_machine = _all_machine(path, block, apart, notes)
             if "file" not in block:
@@ -127,8 +130,14 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
     return _finish(gatherer, options, describe_labels(labels.texts, described), paths[0], notes)
 
 
-def _derived_from(place: str, wanted: Sequence[str]) -> bool:
-    return {"date": "year", "depth": "depthband"}.get(place) in wanted
+def _read_ahead(stream: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The blocks, each read on another core while the one before it is added up."""
+    blocks = iter(stream)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            yield block
 
 
 def _read_reviews(

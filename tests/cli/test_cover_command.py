@@ -95,7 +95,7 @@ def test_a_spreadsheet_review_corrects_cover_however_the_rows_are_sorted(
     assert_covers(table, survey["Truth"])
     assert (table["High"] - table["Low"]).max() < 5
     assert set(table["Status"]) == {"audited"}
-    monkeypatch.setattr(tables, "_BLOCK_CHARS", 50_000)
+    monkeypatch.setattr(tables, "BLOCK_CHARS", 50_000)
     again = cover(save(signed(survey, HEAD).sort("Queue order")))
     assert np.allclose(
         again.select(pl.col(pl.Float64)), table.select(pl.col(pl.Float64)), atol=1e-3
