@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from reefsled.survey.telemetry import CameraSettings
 
 _LARGEST_PX = (10_000, 10_000)  # the driver picks the nearest size that it has
 _SETTLING_FRAMES = 8
+_ERRORS_ONLY = 2
 
 
 class _Control(NamedTuple):
@@ -35,6 +36,11 @@ _CONTROLS = {
 
 class _OpenCvCamera:
     _video: cv2.VideoCapture
+
+    def __init__(self) -> None:
+        # OpenCV would print a misleading warning at each try. Version 5 moved this call.
+        logging: Any = getattr(cv2.utils, "logging", cv2)
+        logging.setLogLevel(_ERRORS_ONLY)
 
     def grab(self) -> float:
         if not self._video.grab():
@@ -58,6 +64,7 @@ class _OpenCvCamera:
 
 class NetworkCamera(_OpenCvCamera):
     def __init__(self, address: str, config: CameraConfig) -> None:
+        super().__init__()
         self._address, self._limit_ms = address, round(config.stall_s * 1000)
         os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"  # FFmpeg's messages may quote the password
 
@@ -71,6 +78,7 @@ class NetworkCamera(_OpenCvCamera):
 
 class UsbCamera(_OpenCvCamera):
     def __init__(self, device: str, config: CameraConfig, notify: Notify) -> None:
+        super().__init__()
         self._device, self._config, self._notify = device, config, notify
         given = (config.exposure_us, config.gain, config.white_balance_k, config.focus)
         self._held = {name: v for name, v in zip(_CONTROLS, given, strict=True) if v is not None}

@@ -24,6 +24,7 @@ from reefsled.survey.pixels import MAX_FILE_BYTES, Pixels
 from reefsled.survey.telemetry import CameraSettings
 
 _SAMPLE_BYTES = 1 << 16
+_ASSUMED_FPS = 25
 _MOST_BAD_FRAMES = 300  # in a row, after which a video has ended
 
 
@@ -109,8 +110,12 @@ def video_entries(path: Path, notify: Notify) -> Generator[Entry, None, None]:
         if not video.grab():
             raise InputError(path, "is not a video that can be read, nor a JPEG, PNG or TIFF photo")
         key, stem = file_key("", path), os.fsencode(path.stem).decode(errors="replace")
+        step_s = 1 / (_positive(video.get(cv2.CAP_PROP_FPS)) or _ASSUMED_FPS)
+        at_s = -step_s
         for index in itertools.count():
-            at_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            # A bare stream may have no time stamps, and joined files' stamps start again.
+            stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            at_s = stamp_s if stamp_s > at_s else at_s + step_s
             frame = Frame(b"", time.monotonic(), f"{stem}_{index:06}.jpg", f"{key}/{index}")
             yield Entry(replace(frame, recording_s=at_s, is_recorded=True), load)
             # A damaged frame fails just as the end does, so look beyond it.

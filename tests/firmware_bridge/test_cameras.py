@@ -290,8 +290,9 @@ def test_a_usb_camera_records_what_its_driver_accepted(vehicle, until, notes, mo
     assert "cannot set its focus" in notes[0]
 
 
-def test_an_absent_usb_camera_is_waited_for(vehicle, until, notes):
+def test_an_absent_usb_camera_is_waited_for_quietly(vehicle, until, notes, capfd):
     camera = vehicle("/dev/v4l/by-id/absent")
     until(lambda: notes)
     assert "is not there" in notes[0]
     assert camera.next_frame(0.1) is None
+    assert capfd.readouterr().err == ""

@@ -76,6 +76,11 @@ def test_a_video_is_sampled_alike_after_a_restart(vehicle, video, drain):
     assert [f.key for f in drain(again)] == [f.key for f in frames[2:]]
 
 
+def test_a_video_whose_frames_have_no_times_goes_by_its_rate(vehicle, video, drain, monkeypatch):
+    monkeypatch.setattr(cv2, "CAP_PROP_POS_MSEC", cv2.CAP_PROP_BRIGHTNESS)  # which never changes
+    assert [f.recording_s for f in drain(vehicle(video))] == pytest.approx(list(range(10)))
+
+
 def test_a_video_cut_short_gives_what_it_has_and_says_so(vehicle, video, drain, notes):
     whole = video.read_bytes()
     video.write_bytes(whole[: len(whole) * 2 // 3])
