@@ -1,0 +1,1 @@
+"""Learning from reviews: retraining, and annotating earlier dives again."""
