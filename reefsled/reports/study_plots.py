@@ -50,6 +50,7 @@ def abundance_plot(rows: pl.DataFrame, value: str, title: str, annotators: Seque
         present = set(rows["Annotator"])
         _legend(figure, axes, [name if name in present else "" for name in annotators])
         axes.set(xscale="log", xlabel="Reference's cover (%)", ylabel=title)
+        axes.set_xlim(min(axes.get_xlim()[0], 1), 110)  # wide enough to hold numbered ticks
         axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
         axes.tick_params(which="minor", labelbottom=False)
         axes.grid(color="#e3e9ed")

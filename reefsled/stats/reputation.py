@@ -35,8 +35,6 @@ class Quality(IntEnum):
 ActionType = Sequence[Quality]
 # Struck out; a wrong label; a wrong label of the right group; the right label.
 LABELLING: ActionType = (Quality.HIDDEN, Quality.LOW, Quality.MEDIUM, Quality.HIGH)
-# Struck out; not there; the expert cannot tell; there.
-SIGHTING: ActionType = (Quality.HIDDEN, Quality.LOW, Quality.MEDIUM, Quality.HIGH)
 
 # An action's user class, by its quality (rows) and its author's habits:
 # few and still, few and mobile, many and still, many and mobile.

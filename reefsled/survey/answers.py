@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +26,7 @@ _HEADINGS = {
     "item": [*(word + end for word in _ITEMS for end in ("", " ID", " IDs")), "Point ID"],
     "index": ["ID", "Index"],
     "person": [word + end for word in (*_PEOPLE, "User") for end in ("", " name", " ID")],
-    "label": [*coralnet.HEADINGS["label"], *_LABELS],
+    "label": ["Label", *coralnet.HEADINGS["label"], *_LABELS],
 }
 _COLUMNS = ("line", "item", "person", "label")
 
@@ -102,7 +102,7 @@ def _read_columns(path: Path, people: Sequence[str]) -> pl.DataFrame:
     columns = {f"label {n}": [person] for n, person in enumerate(people)}
     naming = {name: _HEADINGS[name] for name in _HEADINGS if name not in ("person", "label")}
     table = open_table(path, columns | naming, columns)
-    rows = table.read(columns | naming)
+    rows = _cells(table, columns | naming)
     item = _item(
         table, rows, ["item"], ["photo", "point"], ["index"], ["photo", "row", "col"], ["photo"]
     )
@@ -116,9 +116,11 @@ def _read_rows(
     path: Path, labelset: Path | None, required: Sequence[str], labels: Sequence[str]
 ) -> pl.DataFrame:
     headings = {**_HEADINGS, "label": [*labels, *_HEADINGS["label"]]}
+    if path.is_dir():
+        return _read_points(path, labelset, required)
     try:
         table = open_table(path, headings, [*required, "label"])
-    except (InputError, OSError) as not_a_table:
+    except InputError as not_a_table:
         try:
             return _read_points(path, labelset, required)
         except InputError:
@@ -126,7 +128,7 @@ def _read_rows(
     has = table.columns.keys()
     if "photo" in has and "item" not in has and has & {"point", "row", "col"}:
         return _read_points(path, labelset, required)
-    rows = table.read(headings)
+    rows = _cells(table, headings)
     if "person" not in has:
         rows = rows.with_columns(person=pl.lit(None, pl.String))
     elif required:
@@ -151,6 +153,11 @@ def _read_points(path: Path, labelset: Path | None, required: Sequence[str]) -> 
     if required and len(unsigned := points.filter(pl.col("person").is_null()).drop_nulls("label")):
         raise InputError(path, "the label has no annotator", unsigned["line"][0])
     return points.select(_COLUMNS)
+
+
+def _cells(table: Table, names: Collection[str]) -> pl.DataFrame:
+    """pandas writes 3 as 3.0 in any column that has a gap, and they are the same label or item."""
+    return table.read(names).with_columns(pl.col(pl.String).str.replace(r"^(-?\d+)\.0$", "$1"))
 
 
 def _item(table: Table, rows: pl.DataFrame, *keys: Sequence[str]) -> pl.Expr:

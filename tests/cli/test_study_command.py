@@ -26,3 +26,19 @@ def test_an_input_in_the_output_folder_is_not_overwritten(run, tmp_path):
     (tmp_path / "cover.csv").write_text("Name,Point,Label\na,1,X\n")
     done = run("study", tmp_path / "cover.csv", tmp_path / "cover.csv", "-o", tmp_path, status=1)
     assert "is an input" in done.stderr
+
+
+def test_pacific_labeled_corals_is_studied_against_its_archived_labels(run, tmp_path):
+    files = {
+        "labelmap": "labelid, name\n1, Porites\n2, Transect hardware\n",
+        "imagemap": "imageid, imagefile\n1, a.jpg\n",
+        "annotations": "imageid, row, col, archived, host, visitor1\n"
+        "1, 5, 5, 1, 2, 2\n1, 50, 5, 1, 1, 2\n1, 5, 50, 1, 1, 1\n",
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.txt").write_text(text)
+    run("study", tmp_path, "-o", tmp_path / "out", "--map", "consensus")
+    pairs = pl.read_csv(tmp_path / "out" / "agreement.csv")["First", "Second", "Equal"]
+    assert pairs.rows()[:2] == [("archived", "host", 3), ("archived", "visitor1", 2)]
+    run("consensus", tmp_path, "-o", tmp_path / "out" / "labels.csv", "--expert", "archived")
+    assert pl.read_csv(tmp_path / "out" / "labels.csv")["label"].to_list() == ["Porites"] * 3

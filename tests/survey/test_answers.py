@@ -24,6 +24,7 @@ def read(tmp_path):
         ("id,image,rater,class\n1,p.jpg,a,X\n2,p.jpg,b,Y\n", "p.jpg"),
         ("Name,Point,Observer,Label\np.jpg,3,a,X\np.jpg,3,b,Y\np.jpg,3,robot,Z\n", "p.jpg #3"),
         ("Name,Row,Column,Annotator,Label\np.jpg,5,6,a,X\np.jpg,5,6,b,Y\n", "p.jpg #1"),
+        ("item,person,label\n7,a,X\n7.0,b,Y\n", "7"),
         ("item,person,label\n7,a,Y\n7,A,X\n7,b,Y\n7,c,\n", "7"),
     ],
 )

@@ -119,5 +119,5 @@ def study(
     if not math.isnan(found.fleiss):
         say(f"Fleiss' kappa among {len(design.people) + 1} people: {found.fleiss:.3f}")
     for machine, person, task, kept, *_ in found.limits.iter_rows():
-        say(f"{task}: {machine} may label {kept:.0%} of points for 5% of {person}'s kappa")
+        say(f"{task}: {machine} may take {kept:.0%} of points from {person} for 5% of kappa")
     say(f"Wrote {output / REPORT} and its tables.")
