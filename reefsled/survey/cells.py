@@ -27,7 +27,7 @@ def parse_numbers(text: pl.Series, refuse: Refuse, most: float = float("inf")) -
     """Floats, with a decimal point or comma. A limit, `most`, may settle what 1,234 is."""
     values = text.cast(pl.Float64, strict=False)
     if values.null_count() > text.null_count() or not values.is_finite().all():
-        text = without_unknowns(text).str.replace("−", "-", literal=True)
+        text = without_unknowns(text).str.normalize("NFKC").str.replace("−", "-", literal=True)
         text = text.str.replace_all(r"(\d)[\s'’](\d{3})\b", "$1$2")
         comma_last = text.str.contains(r"^[^.]*,[^,]*$|\.\d{3},\d+$") & ~text.str.contains(",.*,")
         point_last = text.str.contains(r"^[-+]?\d{1,3}(,\d{3})+\.\d+$")

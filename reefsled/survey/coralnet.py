@@ -45,19 +45,22 @@ def read_coralnet(
             names |= {"confidence_1"}
         if names & {"row", "col"}:
             names |= {"row", "col"}
+    filled = ["photo", "point", *(name for name in ("row", "col") if name in require)]
     whole = None
     for block in table.blocks(names):
-        for name in ("photo", "point", *(n for n in require if n in ("row", "col"))):
-            if name in block.columns and block[name].has_nulls():
-                table.refuse(block, block[name].is_null(), "is empty", name)
         whole = whole or _full_confidence(table, block)
         if len(block):
-            yield _typed(table, block, whole or 100)
+            typed = _typed(table, block, whole or 100)
+            for name in filled:
+                if name in typed.columns and typed[name].has_nulls():
+                    table.refuse(block, typed[name].is_null(), "is missing", name)
+            yield typed
 
 
 def _percents(table: Table, block: pl.DataFrame, name: str) -> pl.Series:
-    bare = block[name].str.strip_chars_end("% \xa0\u202f")
-    return table.numbers(block.with_columns(bare), name, most=100)
+    if block[name].str.ends_with("%").any():
+        block = block.with_columns(block[name].str.strip_chars_end("% \u202f"))
+    return table.numbers(block, name, most=100)
 
 
 def _full_confidence(table: Table, block: pl.DataFrame) -> int | None:

@@ -65,9 +65,7 @@ def distinct_labels(path: Path, labels: Iterable[tuple[int, Label]]) -> list[Lab
         label = Label(label.code, label.name, group, label.counted)
         first = found.setdefault(label_key(label.code), label)
         if (first.group, first.counted) != (group, label.counted):
-            cause = (
-                f"{label.code!r} is listed above as {first.code!r}, grouped or counted otherwise"
-            )
+            cause = f"{label.code!r} is listed above with another group, or counted otherwise"
             raise InputError(path, cause, line)
     return list(found.values())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -31,7 +32,7 @@ Layout = tuple[Headings, Collection[str]]  # and which of those columns must be 
 
 def header_key(name: str) -> str:
     """What is left of a column's name without letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name).casefold()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,13 @@ class Table:
                 if not text.endswith("\n") and len(text) - text.rfind("\n") > MAX_LINE_CHARS:
                     cause = f"is longer than the limit of {MAX_LINE_CHARS} characters"
                     raise InputError(self.path, cause, line + text.count("\n"))
+                if "\0" in text:
+                    cause = "holds zero bytes: the file is damaged, or is not CSV"
+                    raise InputError(self.path, cause, line + text.count("\n", 0, text.find("\0")))
+                if not text.isascii():  # a Mac's separate accents, and a web page's spaces
+                    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
                 block, line = self._parse(text, file, line, places)
-                guarded = "'" in text
-                block = block.select("line", _clean(pl.exclude("line"), guarded))
+                block = block.select("line", _clean(pl.exclude("line"), text))
                 cause = "has more cells than there are headings; is a separator inside a cell?"
                 self.refuse(block, block[f"c{width}"].is_not_null(), cause)
                 cells = [pl.col(f"c{i}") for i in wanted.values()]
@@ -85,7 +90,8 @@ class Table:
         """The cells at `places` of the rows that start in `text`, and the next line's number."""
         schema = {f"c{i}": pl.String for i in range(len(self.header) + 1)}
         count = text.count("\n") + (not text.endswith("\n"))
-        if '"' not in text or (text.count('"') % 2 == 0 and f'{self.separator} "' not in text):
+        padded = " " in text and '"' in text and f'{self.separator} "' in text
+        if not padded and ('"' not in text or text.count('"') % 2 == 0):
             with suppress(pl.exceptions.PolarsError):
                 block = pl.read_csv(
                     f"{self.separator.join(schema)}\n{text}".encode(),
@@ -200,7 +206,7 @@ def _first_rows(opener: Opener) -> list[tuple[int, str, list[str]]]:
     rows = []
     with opener() as file:
         for line in range(1, MAX_TITLE_LINES + 2):
-            text = file.readline(MAX_LINE_CHARS)[: 1 << 16].replace("\0", "").rstrip("\n")
+            text = file.readline(MAX_LINE_CHARS)[: 1 << 16].replace("\0", "?").rstrip("\n")
             marks = sorted((s for s in _SEPARATORS if s in text), key=text.count, reverse=True)
             for separator in marks or _SEPARATORS[: bool(text.strip())]:
                 cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
@@ -234,8 +240,10 @@ def _with_other_columns(table: Table) -> Table:
     return replace(table, columns=columns)
 
 
-def _clean(cell: pl.Expr, guarded: bool) -> pl.Expr:
-    cell = cell.str.strip_chars()
-    if guarded:
+def _clean(cell: pl.Expr, text: str) -> pl.Expr:
+    """A cell trimmed, unguarded and null if empty, by only the steps that `text` can need."""
+    if " " in text or "\t" in text or '"' in text or not text.isascii():
+        cell = cell.str.strip_chars()
+    if "'" in text:
         cell = cell.str.replace(f"^'({FORMULA_START})", "$1")
     return pl.when(cell != "").then(cell)

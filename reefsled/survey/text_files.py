@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import gzip
 import io
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from reefsled.survey.errors import InputError
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_WORKBOOK_BYTES = 2 << 30  # unpacked
 MAX_SMALL_FILE_CHARS = 16 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 Opener = Callable[[], AbstractContextManager[TextIO]]
 
@@ -32,9 +34,8 @@ def open_text(path: Path) -> Iterator[TextIO]:
     try:
         with opener(path, "rb") as file:
             head = file.read(1 << 22).rstrip(bytes(range(128, 256)))
-        match = charset_normalizer.from_bytes(
-            head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
+        matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=math.inf)
+        match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
         if match is None:
             raise InputError(path, "is not text; save it as CSV UTF-8")
         with opener(path, "rt", encoding=match.encoding.replace("utf_8", "utf_8_sig")) as text:
