@@ -8,13 +8,11 @@ import polars as pl
 
 from reefsled.survey.annotations import OWN_COLUMNS, Annotations
 from reefsled.survey.atomic import atomic_write
-from reefsled.survey.coralnet import EDITED, HEADINGS, RANKS
+from reefsled.survey.coralnet import EDITED, OWN_NAMES, RANKS
 from reefsled.survey.errors import InputError
 from reefsled.survey.points_table import HEADER
 from reefsled.survey.spreadsheets import FORMULA_START, NEGATIVE_NUMBER, as_text
 from reefsled.survey.tables import header_key
-
-_NAMES = {header_key(s): name for name, spellings in HEADINGS.items() for s in spellings}
 
 
 def write_points(path: Path, points: pl.DataFrame) -> None:
@@ -28,7 +26,7 @@ def write_points(path: Path, points: pl.DataFrame) -> None:
         percents = (points[name].cast(pl.Float64) * 100).round(4)
         whole = (percents == percents.round()).all()
         cells[name] = pl.lit(percents.cast(pl.Int32) if whole else percents)
-    own = {heading: _NAMES[header_key(heading)] for heading in HEADER}
+    own = {heading: OWN_NAMES[header_key(heading)] for heading in HEADER}
     columns = [
         cells.get(name, pl.col(name)).alias(heading)
         for heading, name in own.items()
@@ -38,7 +36,7 @@ def write_points(path: Path, points: pl.DataFrame) -> None:
         if name not in OWN_COLUMNS:
             # A second label or name column must not be taken for the first when this is read.
             columns.append(
-                pl.col(name).alias(f"Source {name}" if header_key(name) in _NAMES else name)
+                pl.col(name).alias(f"Source {name}" if header_key(name) in OWN_NAMES else name)
             )
     _write(path, points.select(columns))
 

@@ -163,7 +163,8 @@ class AnnotationStream:
         if self._columns is None:
             return block
         found = {
-            name: find_column(name, block.columns) for name in ("photo", "line", *self._columns)
+            name: coralnet.column_for(name, block.columns)
+            for name in ("photo", "line", *self._columns)
         }
         return pl.DataFrame({name: block[own] for name, own in found.items() if own})
 

@@ -29,7 +29,7 @@ def parse_numbers(text: pl.Series, refuse: Refuse, most: float = float("inf")) -
     if values.null_count() > text.null_count() or not values.is_finite().all():
         text = without_unknowns(text).str.normalize("NFKC").str.replace("−", "-", literal=True)
         text = text.str.replace_all(r"(\d)[\s'’](\d{3})\b", "$1$2")
-        comma_last = text.str.contains(r"^[^.]*,[^,]*$|\.\d{3},\d+$") & ~text.str.contains(",.*,")
+        comma_last = text.str.contains(r"^[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?$")
         point_last = text.str.contains(r"^[-+]?\d{1,3}(,\d{3})+\.\d+$")
         if comma_last.any():
             doubtful = _could_be_thousands(text, ",", most)

@@ -9,7 +9,7 @@ import polars as pl
 from reefsled.survey.metadata import PHOTO_HEADINGS, find_column
 from reefsled.survey.points_table import MACHINE
 from reefsled.survey.predictions import SUGGESTIONS
-from reefsled.survey.tables import Table
+from reefsled.survey.tables import Table, header_key
 
 RANKS = range(1, SUGGESTIONS + 1)
 HEADINGS = {
@@ -18,7 +18,7 @@ HEADINGS = {
     "row": ["Row"],
     "col": ["Column", "Col"],
     "label": ["Label code", "Label", "Short code", "Code", "Label ID"],
-    "annotator": ["Annotator"],
+    "annotator": ["Annotator", "Observer", "Rater", "Person", "Worker", "User"],
     **{f"suggestion_{n}": [f"Machine suggestion {n}"] for n in RANKS},
     **{f"confidence_{n}": [f"Machine confidence {n}"] for n in RANKS},
     "deferred": ["Decision"],
@@ -27,9 +27,15 @@ HEADINGS = {
     "novelty": ["Novelty"],
     "probability_sums": ["Probability sums"],
 }
+OWN_NAMES = {header_key(s): name for name, spellings in HEADINGS.items() for s in spellings}
 EDITED = "edited"  # the annotator of a label that someone changed and did not sign
 _MACHINES = [MACHINE, "alleviate"]
-_UNLABELLED = "review"  # CoralNet-Toolbox's word
+
+
+def column_for(name: str, columns: Collection[str]) -> str | None:
+    """The one of `columns` that `name` means: by reefsled's name for it, or by a heading."""
+    own = OWN_NAMES.get(header_key(name))
+    return find_column(name, columns) or (own if own in columns else None)
 
 
 def read_coralnet(
@@ -38,7 +44,7 @@ def read_coralnet(
     """The table's points a block at a time, with at least those of `columns` that it has."""
     names = None
     if columns is not None:
-        names = {"photo", *(find_column(name, table.columns) or name for name in columns)}
+        names = {"photo", *(column_for(name, table.columns) or name for name in columns)}
         if names & {"machine", "edited", "annotator"}:
             names |= {"annotator", "label", "suggestion_1", "deferred"}
         if any(name.startswith("confidence_") for name in names):
@@ -58,9 +64,11 @@ def read_coralnet(
 
 
 def _percents(table: Table, block: pl.DataFrame, name: str) -> pl.Series:
-    if block[name].str.ends_with("%").any():
-        block = block.with_columns(block[name].str.strip_chars_end("% \u202f"))
-    return table.numbers(block, name, most=100)
+    whole = block[name].cast(pl.UInt8, strict=False)
+    if whole.null_count() == block[name].null_count():
+        return whole.cast(pl.Float64)
+    bare = block[name].str.strip_chars_end("% \u202f")
+    return table.numbers(block.with_columns(bare), name, most=100)
 
 
 def _full_confidence(table: Table, block: pl.DataFrame) -> int | None:
@@ -92,14 +100,12 @@ def _typed(table: Table, block: pl.DataFrame, whole: int) -> pl.DataFrame:
             typed[name] = _emptied(
                 block[name], (block[name] == "NA") & typed[f"confidence_{n}"].is_null()
             )
-    if "label" in block.columns:
-        typed["label"] = _emptied(block["label"], _is_among(block["label"], [_UNLABELLED]))
     if "annotator" in block.columns:
         typed["machine"] = _is_among(block["annotator"], _MACHINES)
         typed["edited"] = _is_among(block["annotator"], [EDITED])
         # Only in reefsled's own table: CoralNet may suggest anew, and keep an older robot label.
         if {"label", "suggestion_1", "deferred"} <= set(block.columns):
-            typed["edited"] |= typed["machine"] & _differs(typed["label"], block["suggestion_1"])
+            typed["edited"] |= typed["machine"] & _differs(block["label"], block["suggestion_1"])
             typed["machine"] &= ~typed["edited"]
         typed["annotator"] = _emptied(block["annotator"], typed["edited"])
     return block.with_columns(**typed)
@@ -107,11 +113,13 @@ def _typed(table: Table, block: pl.DataFrame, whole: int) -> pl.DataFrame:
 
 def _differs(a: pl.Series, b: pl.Series) -> pl.Series:
     """Where both have a label, and not the same one."""
-    if (a != b).any():
-        a, b = (
-            s.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "") for s in (a, b)
-        )
-    return (a != b).fill_null(False)
+    unequal = (a != b).fill_null(False)
+    places = unequal.arg_true()
+    a, b = (
+        text.gather(places).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "")
+        for text in (a, b)
+    )
+    return unequal.scatter(places.filter(a == b), False)
 
 
 def _is_among(text: pl.Series, words: list[str]) -> pl.Series:

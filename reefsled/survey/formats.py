@@ -11,12 +11,15 @@ from reefsled.survey import coralnet, squidle
 from reefsled.survey.cpce import read_cpce
 from reefsled.survey.errors import InputError
 from reefsled.survey.labeled_corals import PACIFIC_PHOTOS, PACIFIC_POINTS, read_moorea, read_pacific
+from reefsled.survey.observer_columns import OBSERVERS, one_row_an_annotator
 from reefsled.survey.patch_folders import read_patches
 from reefsled.survey.photos import PHOTO_SUFFIXES, visible_files
 from reefsled.survey.reading import Reading, name_below
 from reefsled.survey.relabelling import Relabeller
 from reefsled.survey.tables import header_key, open_any_table
 
+_WIDE = {**coralnet.HEADINGS, **OBSERVERS}
+_TWO_OBSERVERS = list(OBSERVERS)[:2]
 _MOOREA = tuple(f"{suffix}.txt" for suffix in PHOTO_SUFFIXES)
 
 
@@ -50,13 +53,20 @@ def read_blocks(
     table = open_any_table(
         path,
         [
+            (_WIDE, ["photo", "row", "col", *_TWO_OBSERVERS]),
             (coralnet.HEADINGS, ["photo", "row", "col", *needed]),
             (squidle.HEADINGS, ["photo", "x", "y"]),
+            (_WIDE, ["photo", *_TWO_OBSERVERS, *(name for name in needed if name != "label")]),
             (coralnet.HEADINGS, ["photo", *needed]),
         ],
     )
     if table.headings is squidle.HEADINGS:
         return [squidle.read_squidle(reading, table)]
+    observers = {name: name for name in OBSERVERS if name in table.columns}
+    if table.headings is _WIDE and "label" not in table.columns:
+        blocks = list(coralnet.read_coralnet(table, reading.require, None))
+        rows = pl.concat(blocks).drop("annotator", strict=False) if blocks else None
+        return [] if rows is None else [one_row_an_annotator(rows, observers)]
     if "label" in table.columns and header_key(table.header[table.columns["label"]]) == "labelid":
         relabeller.expect_ids()
     return coralnet.read_coralnet(table, reading.require, columns)

@@ -9,6 +9,7 @@ import polars as pl
 
 from reefsled.survey.coralnet import HEADINGS, read_coralnet
 from reefsled.survey.errors import InputError
+from reefsled.survey.observer_columns import one_row_an_annotator
 from reefsled.survey.reading import Reading, name_below
 from reefsled.survey.tables import open_table
 
@@ -56,18 +57,6 @@ def read_pacific(reading: Reading, path: Path) -> pl.DataFrame:
     return points.with_columns(
         pl.col("photo").replace_strict(photos, return_dtype=pl.String),
         pl.col("label").replace_strict(labels, default=None, return_dtype=pl.String),
-    )
-
-
-def one_row_an_annotator(rows: pl.DataFrame, annotators: dict[str, str]) -> pl.DataFrame:
-    """Number the points, and give each a row for every label column, named as `annotators` says."""
-    rows = rows.with_columns(point=pl.col("line").cum_count().over("photo").cast(pl.Int32))
-    index = [name for name in rows.columns if name not in annotators]
-    long = rows.unpivot(
-        list(annotators), index=index, variable_name="annotator", value_name="label"
-    )
-    return long.with_columns(pl.col("annotator").replace(annotators)).sort(
-        "line", maintain_order=True
     )
 
 

@@ -14,7 +14,7 @@ from reefsled.survey.errors import InputError
 from reefsled.survey.photos import match_names
 from reefsled.survey.tables import header_key, open_table, refuse_rows
 
-PHOTO_HEADINGS = ["Image name", "Photo name", "File name", "Name", "Image", "Photo", "File"]
+PHOTO_HEADINGS = ["Image name", "Photo name", "File name", "Name", "Image", "Photo"]
 _SPELLINGS = {
     "site": ["Site", "Site name"],
     "date": ["Date", "Survey date", "point.pose.timestamp"],

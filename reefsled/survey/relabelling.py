@@ -17,6 +17,8 @@ from reefsled.survey.labels import label_key
 
 MAX_CODES = 20_000
 _SUGGESTIONS = [f"suggestion_{n}" for n in RANKS]
+# CoralNet-Toolbox's word for a point with no label, and R's and Excel's for an empty cell.
+_NO_LABEL = {"review", "na", "n/a", "#n/a", "nan"}
 _SUMS = msgspec.json.Decoder(dict[str, float])
 
 
@@ -29,6 +31,8 @@ class Relabeller:
         self._mapping = read_mapping(mapping, label_set) if mapping else None
         self.labels = self._mapping.labels if self._mapping else label_set
         self._spellings = {label_key(label.code): label.code for label in label_set}
+        self._no_label = _NO_LABEL - set(self._spellings)
+        self._emptied: dict[str, None] = {}
         self._ids: dict[str, str] = {}
         self._codes: dict[str, str] = {}  # the file's text, and what it becomes
         self._respelt: dict[str, str] = {}
@@ -37,6 +41,10 @@ class Relabeller:
     @property
     def notes(self) -> list[str]:
         notes = [f"Label {text!r} is read as {code!r}." for text, code in self._respelt.items()]
+        notes += [
+            f"{text!r} is read as no label. If it is one, list it in the label set."
+            for text in self._emptied
+        ]
         if self._unmapped:
             listed = ", ".join(self._unmapped)
             notes.append(f"The mapping does not list these labels, which are kept: {listed}.")
@@ -53,7 +61,8 @@ class Relabeller:
         self._ids = read_label_ids(self._labelset)
 
     def apply(self, block: pl.DataFrame) -> pl.DataFrame:
-        if self._ids and "label" in block.columns:
+        block = self._without_placeholders(block)
+        if self._ids:
             numbers = block["label"].str.strip_suffix(".0")
             if len(rows := block.filter(~numbers.is_in(list(self._ids)))):
                 cause = f"Label ID {rows['label'][0]} is not in {self._labelset}"
@@ -74,6 +83,14 @@ class Relabeller:
         if "probability_sums" in block.columns and (self._mapping or self._respelt or self.labels):
             block = block.with_columns(self._sums(block))
         return block
+
+    def _without_placeholders(self, block: pl.DataFrame) -> pl.DataFrame:
+        found = [t for t in block["label"].drop_nulls().unique() if t.casefold() in self._no_label]
+        blank = block["label"].is_in(found).fill_null(False) & ~block["machine"]
+        if not blank.any():
+            return block
+        self._emptied |= dict.fromkeys(sorted(block["label"].filter(blank).unique()))
+        return block.with_columns(pl.when(~blank).then("label"), pl.col("edited") & ~blank)
 
     def _learn(self, texts: Iterable[str]) -> dict[str, str]:
         """Those of `texts` that change. The first spelling of a code is the one kept."""

@@ -5,13 +5,12 @@ from __future__ import annotations
 import polars as pl
 
 from reefsled.survey.errors import InputError
-from reefsled.survey.labeled_corals import one_row_an_annotator
 from reefsled.survey.metadata import PHOTO_HEADINGS
+from reefsled.survey.observer_columns import OBSERVERS, one_row_an_annotator
 from reefsled.survey.positions import with_sizes
 from reefsled.survey.reading import Reading
 from reefsled.survey.tables import Table
 
-_OBSERVERS = {f"observer-{n}": [f"display_name_{n}"] for n in range(1, 21)}
 HEADINGS = {
     "photo": ["point.media.key", *PHOTO_HEADINGS],
     "x": ["point.x", "x"],
@@ -20,13 +19,13 @@ HEADINGS = {
     "annotator": ["user.username", "Annotator"],
     "point.id": ["point.id"],
     "Deployment": ["point.media.deployment.key"],
-    **_OBSERVERS,
+    **OBSERVERS,
 }
 
 
 def read_squidle(reading: Reading, table: Table) -> pl.DataFrame:
     rows = table.read()
-    observers = {name: name for name in _OBSERVERS if name in rows.columns}
+    observers = {name: name for name in OBSERVERS if name in rows.columns}
     if "label" in reading.require and "label" not in rows.columns and not observers:
         raise InputError(table.path, "the header has no column 'label.name'", table.header_line)
     table.refuse(rows, rows["photo"].is_null(), "is empty", "photo")

@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
 import polars as pl
 
 from reefsled.survey.cells import Refuse, parse_numbers, parse_whole_numbers
@@ -71,7 +72,6 @@ class Table:
                 if not text.isascii():  # a Mac's separate accents, and a web page's spaces
                     text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
                 block, line = self._parse(text, file, line, places)
-                block = block.select("line", _clean(pl.exclude("line"), text))
                 cause = "has more cells than there are headings; is a separator inside a cell?"
                 self.refuse(block, block[f"c{width}"].is_not_null(), cause)
                 cells = [pl.col(f"c{i}") for i in wanted.values()]
@@ -88,20 +88,22 @@ class Table:
         self, text: str, rest: TextIO, line: int, places: list[int]
     ) -> tuple[pl.DataFrame, int]:
         """The cells at `places` of the rows that start in `text`, and the next line's number."""
-        schema = {f"c{i}": pl.String for i in range(len(self.header) + 1)}
-        count = text.count("\n") + (not text.endswith("\n"))
-        padded = " " in text and '"' in text and f'{self.separator} "' in text
-        if not padded and ('"' not in text or text.count('"') % 2 == 0):
+        heading = self.separator.join(f"c{i}" for i in range(len(self.header) + 1))
+        data = f"{heading}\n{text}".encode()
+        count, padded, padded_quote = _survey(data, self.separator)
+        trimmed = _clean(pl.exclude("line"), trim=padded or not text.isascii(), unguard="'" in text)
+        last_line = text[text.rfind("\n", 0, -1) + 1 :]
+        if not padded_quote and last_line.count('"') % 2 == 0:
             with suppress(pl.exceptions.PolarsError):
                 block = pl.read_csv(
-                    f"{self.separator.join(schema)}\n{text}".encode(),
+                    data,
                     separator=self.separator,
                     columns=[f"c{i}" for i in places],
                     infer_schema=False,
                     truncate_ragged_lines=True,
                 )
                 if len(block) == count:
-                    return block.with_row_index("line", line), line + count
+                    return block.with_row_index("line", line).select("line", trimmed), line + count
         # A cell holds a line break or an inch mark, which only the slower reader places rightly.
         reader = csv.reader(
             chain(io.StringIO(text), iter(lambda: rest.readline(MAX_LINE_CHARS), "")),
@@ -118,7 +120,8 @@ class Table:
                 raise InputError(self.path, cause, line + done) from error
             rows.append([line + done, *(cells[i] if i < len(cells) else None for i in places)])
         types = {"line": pl.UInt32, **{f"c{i}": pl.String for i in places}}
-        return pl.DataFrame(rows, types, orient="row"), line + done
+        block = pl.DataFrame(rows, types, orient="row")
+        return block.select("line", _clean(pl.exclude("line"))), line + done
 
     def read(self, names: Collection[str] | None = None) -> pl.DataFrame:
         blocks = [block for block in self.blocks(names) if len(block)]
@@ -240,10 +243,23 @@ def _with_other_columns(table: Table) -> Table:
     return replace(table, columns=columns)
 
 
-def _clean(cell: pl.Expr, text: str) -> pl.Expr:
-    """A cell trimmed, unguarded and null if empty, by only the steps that `text` can need."""
-    if " " in text or "\t" in text or '"' in text or not text.isascii():
+def _survey(data: bytes, separator: str) -> tuple[int, bool, bool]:
+    """The lines below the first; whether a space borders a cell; whether one precedes a quote."""
+    octets = np.frombuffer(data, np.uint8)
+    blanks = np.flatnonzero(octets <= ord(" "))
+    kinds = octets[blanks]
+    lines = np.count_nonzero(kinds == ord("\n")) - data.endswith(b"\n")
+    spaces = blanks[(kinds != ord("\n")) & (kinds != ord(separator))]
+    borders = np.zeros(256, bool)
+    borders[list(f'{separator}"\n'.encode())] = True
+    before, after = octets[spaces - 1], octets.take(spaces + 1, mode="clip")
+    padded = bool((borders[before] | borders[after]).any()) or data[-1:] in b" \t"
+    return int(lines), padded, bool(((after == ord('"')) & (before == ord(separator))).any())
+
+
+def _clean(cell: pl.Expr, *, trim: bool = True, unguard: bool = True) -> pl.Expr:
+    if trim:
         cell = cell.str.strip_chars()
-    if "'" in text:
+    if unguard:
         cell = cell.str.replace(f"^'({FORMULA_START})", "$1")
     return pl.when(cell != "").then(cell)

@@ -61,6 +61,7 @@ def open_sheets(path: Path) -> dict[str, Opener]:
         return {"": partial(open_text, path)}
     import python_calamine as calamine
 
+    merges = path.suffix.lower() != ".ods"  # calamine cannot list them there
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
@@ -71,7 +72,12 @@ def open_sheets(path: Path) -> dict[str, Opener]:
         with calamine.CalamineWorkbook.from_path(path) as book:
             for about in book.sheets_metadata:
                 if about.visible == calamine.SheetVisibleEnum.Visible:
-                    rows = book.get_sheet_by_name(about.name).to_python(skip_empty_area=False)
+                    sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
+                    rows = sheet.to_python(skip_empty_area=False)
+                    # A site or a photo's name, merged down its rows, belongs to each of them.
+                    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+                        for row in rows[top + 1 : bottom + 1]:
+                            row[left : left + 1] = rows[top][left : left + 1]
                     text = io.StringIO()
                     csv.writer(text, lineterminator="\n").writerows(map(_cell, r) for r in rows)
                     sheets[about.name] = partial(io.StringIO, text.getvalue())

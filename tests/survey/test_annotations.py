@@ -152,6 +152,25 @@ def test_annotators_who_list_the_same_positions_share_point_numbers(write):
     assert read.points["point"].to_list() == [1, 2, 3, 1, 2, 3, 1, 2]
 
 
+@pytest.mark.parametrize("place", ["Row,Column", "Point,Site"])
+def test_a_column_for_each_observer_gives_a_row_for_each(write, place):
+    path = write("a.csv", f"Name,{place},Observer 2,Observer 1", "a,1,1,CCA,Sand", "a,2,2,,Turf")
+    assert rows(read_annotations(path, require=["label"]), "point", "annotator", "label") == [
+        (1, "observer-1", "Sand"),
+        (1, "observer-2", "CCA"),
+        (2, "observer-1", "Turf"),
+        (2, "observer-2", None),
+    ]
+
+
+def test_na_is_no_label_unless_the_label_set_lists_it(write):
+    path = write("a.csv", "Name,Row,Column,Label", "a,1,1,NA")
+    read = read_annotations(path)
+    assert rows(read, "label") == [(None,)]
+    assert read.notes[0].startswith("'NA' is read as no label")
+    assert rows(read_annotations(path, labelset=write("s.csv", "Code", "NA")), "label") == [("NA",)]
+
+
 def test_pacific_labeled_corals_gives_a_row_for_each_annotator(write):
     write("heron/labelmap.txt", "labelid, name", "1, CCA", "2, Soft coral")
     write("heron/evaluation/imagemap.txt", "imageid, imagefile", "4, a.JPG", "5, b.JPG")

@@ -138,6 +138,7 @@ def test_whole_numbers(tmp_path, separator, cells, right):
         (["1.234", "7"], [1.234, 7]),
         (["1.234,5", "1,234.5"], [1234.5, 1234.5]),
         (["−3", "n/a"], [-3, None]),
+        (["1,5E-05", ",5"], [1.5e-5, 0.5]),
     ],
 )
 def test_numbers(tmp_path, cells, right):
@@ -151,6 +152,7 @@ def test_numbers(tmp_path, cells, right):
         (["7", "1,234"], "line 3: A '1,234' could have a decimal comma or a thousands"),
         (["7,5", "1.234"], "line 3: A '1.234' could have a decimal point or a thousands"),
         (["7", "inf"], "line 3: A 'inf' is not a number"),
+        (["1,2.3"], "line 2: A '1,2.3' is not a number"),
         (["1,2,3"], "line 2: A '1,2,3' is not a number"),
     ],
 )
@@ -184,7 +186,7 @@ def test_rows_keep_their_lines_past_line_breaks_and_inch_marks(tmp_path, monkeyp
         ("A,B\n1,2\n1,2,3\n", "line 3: has more cells than there are headings"),
         ('A,B\n1,2\n1,"2\n3,4\n', "line 3: a quotation mark is never closed"),
         ("A,B\n1,2\n\0\0\0", "line 3: holds zero bytes"),
-        (b"\xff\xd8\xff\xe0" + bytes(range(256)), "is not text|found no header"),
+        (b"\xff\xd8\xff\xe0" + bytes(range(256)), "save it as CSV UTF-8"),
     ],
 )
 def test_a_broken_table_is_refused_with_its_line(tmp_path, content, cause):
@@ -218,6 +220,16 @@ def test_a_workbooks_dates_and_numeric_codes_keep_their_meaning(tmp_path):
         sheet.write_row(1, 0, ["a.jpg", date(2024, 2, 1), 12])
     found = read_metadata(tmp_path / "t.xlsx").select(["date", "site"])
     assert found.rows() == [("a.jpg", date(2024, 2, 1), "12")]
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["Name", "a", "b", "c"])
+        sheet.write(0, 1, "Site")
+        sheet.merge_range("B2:B3", "North")
+    found = read_metadata(tmp_path / "t.xlsx").select(["site"])
+    assert found["site"].to_list() == ["North", "North", None]
 
 
 cells = st.text("=+-@'\",;\n aé海1.", min_size=1).map(str.strip).filter(bool)
