@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import Any
 
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "reefsled.shore",
+    "reefsled.shore.review",
+    "reefsled.shore.learn",
+    *filter(find_spec, ["reefsled.shore.trip"]),
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -31,6 +36,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "reefsled.shore.review.roles.for_templates",
             ]
         },
     }
@@ -38,6 +44,15 @@ TEMPLATES = [
 ROOT_URLCONF = "reefsled.shore.urls"
 STATIC_URL = "/static/"
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]  # widened by a shore that listens further
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "review:login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{check}Validator"}
+    for check in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+]
+SESSION_COOKIE_NAME = "reefsled_session"  # browsers share cookies between a computer's ports
+CSRF_COOKIE_NAME = "reefsled_csrf"
+SESSION_COOKIE_AGE = 30 * 24 * 3600  # a whole trip
 
 DATABASES: dict[str, Any] = {
     alias: {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+from django.apps import apps
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.staticfiles.views import serve
-from django.urls import path
+from django.urls import include, path
 
 urlpatterns = [
     # Straight from each app's static folder, so that there is no build step.
     path("static/<path:path>", login_not_required(serve), {"insecure": True}),
+    path("", include("reefsled.shore.review.urls")),
+    path("models/", include("reefsled.shore.learn.urls")),
+    *(
+        path(f"{app}/", include(f"reefsled.shore.{app}.urls"))
+        for app in ["trip"]
+        if apps.is_installed(f"reefsled.shore.{app}")
+    ),
 ]
