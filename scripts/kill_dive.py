@@ -2,7 +2,8 @@
 
     python scripts/kill_dive.py [--kills 200] [--seed 0]
 
-Most kills fall while photos are being saved and labelled; one in five falls during start-up.
+A fifth of the kills fall during start-up, a fifth just after the dive begins, and the rest while
+photos are being saved and labelled.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ from reefsled.edge.store_format import DATABASE, PHOTOS, pack_labels
 from reefsled.inference.annotator import Annotator
 from reefsled.survey.points import PointPlan
 
-WAITING_PHOTOS = 150  # in the source before each start, so that no dive ends by itself
+WAITING_PHOTOS = 400  # in the source before each start, so that no dive ends by itself
 
 
 def kill_dives(model: Path, work: Path, kills: int, seed: int = 0) -> Counter[str]:
@@ -61,12 +62,10 @@ def kill_dives(model: Path, work: Path, kills: int, seed: int = 0) -> Counter[st
         began_s = time.monotonic()
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as dive:
             assert dive.stderr
-            if rng.random() < 0.2:
-                time.sleep(rng.uniform(0, start_up_s))
-            else:
-                assert dive.stderr.readline().startswith(b"Dive "), dive.stderr.read()
+            if cue := rng.choice([None, b"Dive ", *[b"Labelling "] * 3]):
+                assert any(line.startswith(cue) for line in dive.stderr), "the dive did not start"
                 start_up_s = time.monotonic() - began_s
-                time.sleep(rng.uniform(0, 0.4))
+            time.sleep(rng.uniform(0, 0.4 if cue else start_up_s))
             counts["kills"] += dive.poll() is None
             dive.kill()
             assert b"Traceback" not in dive.stderr.read()
@@ -74,6 +73,7 @@ def kill_dives(model: Path, work: Path, kills: int, seed: int = 0) -> Counter[st
         rows, labels = _rows(store)
         counts["kills with a photo that had no row"] += rows < len(list(store.glob("*/*/*.jpg")))
         counts["kills with a backlog"] += len(labels) < rows
+        counts["kills after new labels"] += len(labels) > len(first_seen)
         assert first_seen.items() <= labels.items(), "committed labels were lost or made again"
         first_seen = labels
     subprocess.run(command, check=True, capture_output=True)
