@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from reefsled.edge.model_updates import models_for_dive
 from reefsled.edge.settings import DiveSettings
 from reefsled.inference.annotator import Annotator
 from reefsled.survey.errors import ReefsledError
@@ -16,6 +15,8 @@ def choose_model(settings: DiveSettings, failed: Callable[[str], None]) -> Annot
     given = Path(settings.model) if settings.model else None
     paths = [given] if given else []
     if settings.store and not settings.keep_model:
+        from reefsled.edge.model_updates import models_for_dive  # slow, and capture comes first
+
         try:
             paths = models_for_dive(Path(settings.store), given)
         except (ReefsledError, OSError) as error:

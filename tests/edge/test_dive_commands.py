@@ -79,7 +79,7 @@ def test_labels_are_the_desktops_at_the_same_points(dived, export, run, model_fi
     assert [[row[c] for c in same] for row in sled] == [[row[c] for c in same] for row in desk]
 
 
-def test_running_cover_leaves_flagged_photos_out(dived, run):
+def test_running_cover_leaves_flagged_photos_out_as_the_desktops_does(dived, run, export, tmp_path):
     with Store(dived[1]) as store:
         good = [labels.found for _, labels in store.labels() if not labels.flags]
     percents = sum(found.probability_sums for found in good) / 240 * 100
@@ -87,6 +87,9 @@ def test_running_cover_leaves_flagged_photos_out(dived, run):
     assert title.startswith("Unaudited cover of 8 photos and 240 points")
     shown = {line.split()[0]: float(line.split()[1]) for line in lines}
     assert shown == pytest.approx(dict(zip(good[0].codes, percents, strict=True)), abs=0.051)
+    run("cover", export(dived[1]), "-o", tmp_path / "cover.csv")
+    desktop = {row["Label"]: float(row["Cover"]) for row in rows_of(tmp_path / "cover.csv")}
+    assert desktop == pytest.approx(shown, abs=0.06)
 
 
 def test_a_dive_with_no_working_model_is_labelled_later_at_the_same_points(
@@ -176,6 +179,12 @@ def test_a_dive_unlike_the_training_photos_is_flagged(run, model_file, data, div
     assert "unlike" not in dived[2].stdout + dived[2].stderr
 
 
+def test_a_link_file_that_is_of_no_use_stops_no_dive(run, reef, tmp_path):
+    done = run("dive", "--source", reef.photos, "--store", tmp_path, "--link", reef.annotations)
+    assert "8 photos" in done.stdout
+    assert "not a link file" in done.stderr
+
+
 def test_mistakes_are_refused_before_anything_is_written(run, reef, tmp_path):
     store = tmp_path / "store"
     assert "--source and --store" in run("dive", "--store", store, status=1).stderr
@@ -203,11 +212,11 @@ def test_doctor_passes_a_good_sled_and_starts_no_dive(run, reef, model_file, tmp
 def test_doctor_names_each_fault(run, tmp_path):
     (tmp_path / "bad.model").write_bytes(b"PK")
     (tmp_path / "dive.toml").write_text(
-        "model = 'bad.model'\nstore = 'store'\nreserve_mb = 1e9\n"
+        "model = 'bad.model'\nlink = 'bad.model'\nstore = 'store'\nreserve_mb = 1e9\n"
         "source = 'gst:videotestsrc is-live=true pattern=black'\n"
         f"[navigation]\nnmea = '{tmp_path / 'unplugged'}'\n"
     )
     said = run("doctor", "--config", tmp_path / "dive.toml", "--wait", 5, status=1).stdout
     verdicts = {line.split()[1]: line.split()[0] for line in said.splitlines()}
-    assert [verdicts[part] for part in ("Model", "Navigation", "Disk")] == ["FAIL"] * 3
+    assert [verdicts[part] for part in ("Model", "Navigation", "Disk", "Link")] == ["FAIL"] * 4
     assert "flagged dark" in said
