@@ -7,8 +7,7 @@ by row. Positions come last so that every operator runs along long, contiguous r
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +17,18 @@ from reefsled.export.filters import Kernel, balanced, blur, oriented, spot
 from reefsled.export.graph import Graph
 
 
-@dataclass(frozen=True)
-class Descriptors:
-    build: Callable[[Graph, str], str] = field(repr=False)
-    patch_px: int
+class Shape(NamedTuple):
     views: int
     values: int
     lattice: int  # positions a side
 
     @property
-    def shape(self) -> tuple[int, int, int]:
+    def axes(self) -> tuple[int, int, int]:
         return self.views, self.values, self.lattice**2
 
+
+FAST_PATCH_PX, FAST_SHAPE = 35, Shape(views=3, values=11, lattice=16)
+PAPER_PATCH_PX, PAPER_SHAPE = 293, Shape(views=4, values=24, lattice=21)
 
 # Brightness, red against green, and yellow against blue, from 8-bit RGB.
 OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]]) / 255
@@ -52,13 +51,15 @@ def fast_bank() -> tuple[list[Filter], list[Filter], list[list[Filter]]]:
     return colours, spots, sets
 
 
-def _fast(graph: Graph, patches: str) -> str:
+def fast_descriptors(graph: Graph, patches: str, side: int = FAST_PATCH_PX) -> str:
     """One view an octave: 3 colours, 4 signed roots of spots, 4 fourth roots of mean energy."""
     colours, spots, sets = fast_bank()
     filters = [*colours, *spots, *(each for members in sets for each in members)]
     kernels = np.array([OPPONENT[channel, :, None, None] * kernel for channel, kernel in filters])
-    responses = graph.op("Conv", _planes(graph, patches, FAST.patch_px), kernels, strides=[2, 2])
-    responses = graph.reshape(responses, len(filters), FAST.lattice**2)
+    responses = graph.op(
+        "Conv", _planes(graph, patches, side, FAST_PATCH_PX), kernels, strides=[2, 2]
+    )
+    responses = graph.reshape(responses, len(filters), FAST_SHAPE.lattice**2)
     first_spot, first_set = len(colours), len(colours) + len(spots)
     colour = graph.slice(responses, 1, 0, first_spot)
     spotted = graph.signed_root(graph.slice(responses, 1, first_spot, first_set), RESPONSE_FLOOR)
@@ -67,7 +68,7 @@ def _fast(graph: Graph, patches: str) -> str:
     mean_of_set = np.repeat(np.diag(1 / sizes), sizes, axis=1)
     energy = graph.op("MatMul", mean_of_set, graph.op("Mul", turned, turned))
     energy = graph.op("Sqrt", graph.op("Sqrt", graph.op("Add", energy, RESPONSE_FLOOR**2)))
-    return graph.reshape(graph.concat([colour, spotted, energy], axis=1), *FAST.shape)
+    return graph.reshape(graph.concat([colour, spotted, energy], axis=1), *FAST_SHAPE.axes)
 
 
 PAPER_WINDOWS_PX = (21, 61, 121, 221)
@@ -84,17 +85,17 @@ def paper_bank() -> NDArray[np.float64]:
     return np.array([balanced(kernel) for kernel in kernels])
 
 
-def _paper(graph: Graph, patches: str) -> str:
+def paper_descriptors(graph: Graph, patches: str) -> str:
     """One view a window. Each is sampled on a 21×21 lattice that spans it, not at every pixel."""
-    side, positions = PAPER.patch_px, PAPER.lattice**2
+    side, positions = PAPER_PATCH_PX, PAPER_SHAPE.lattice**2
     kernels = paper_bank()[:, None]
-    # The kernels ignore a constant; taking mid-grey off keeps their float32 sums accurate.
-    planes = graph.op("Sub", graph.reshape(_planes(graph, patches, side), 1, side, side), 128.0)
     views = []
     for window in PAPER_WINDOWS_PX:
-        edge = (side - (window + PAPER_KERNEL_PX - 1)) // 2
-        seen = graph.slice(graph.slice(planes, 2, edge, side - edge), 3, edge, side - edge)
-        stride = (window - 1) // (PAPER.lattice - 1)
+        kept = window + PAPER_KERNEL_PX - 1
+        # The kernels ignore a constant; taking mid-grey off keeps their float32 sums accurate.
+        seen = graph.op("Sub", _planes(graph, patches, side, kept), 128.0)
+        seen = graph.reshape(seen, 1, kept, kept)
+        stride = (window - 1) // (PAPER_SHAPE.lattice - 1)
         responses = graph.op("Conv", seen, kernels, strides=[stride, stride])
         responses = graph.reshape(responses, len(kernels), positions)
         turned = graph.op("Abs", graph.slice(responses, 1, 0, 36))
@@ -104,15 +105,16 @@ def _paper(graph: Graph, patches: str) -> str:
         norm = graph.norm(values, 1, floor=1e-3)
         gain = graph.op("Log", graph.op("Add", graph.op("Div", norm, PAPER_CONTRAST), 1.0))
         values = graph.op("Mul", values, graph.op("Div", gain, norm))
-        views.append(graph.reshape(values, 1, PAPER.values, positions))
+        views.append(graph.reshape(values, 1, PAPER_SHAPE.values, positions))
     return graph.concat(views, axis=1)
 
 
-def _planes(graph: Graph, patches: str, side: int) -> str:
-    """(points × octaves, 3, px, px) floats."""
-    pixels = graph.op("Cast", graph.reshape(patches, side, side, 3), to=TensorProto.FLOAT)
+def _planes(graph: Graph, patches: str, side: int, kept: int) -> str:
+    """(points × octaves, 3, kept, kept) floats, from the middle of each patch."""
+    pixels = graph.reshape(patches, side, side * 3)
+    if edge := (side - kept) // 2:
+        pixels = graph.slice(
+            graph.slice(pixels, 1, edge, side - edge), 2, 3 * edge, 3 * (side - edge)
+        )
+    pixels = graph.op("Cast", graph.reshape(pixels, kept, kept, 3), to=TensorProto.FLOAT)
     return graph.op("Transpose", pixels, perm=[0, 3, 1, 2])
-
-
-FAST = Descriptors(_fast, patch_px=35, views=3, values=11, lattice=16)
-PAPER = Descriptors(_paper, patch_px=293, views=4, values=24, lattice=21)

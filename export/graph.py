@@ -61,17 +61,13 @@ class Graph:
     def inline(self, model: onnx.ModelProto, x: str, output: str) -> str:
         """Append another model's operators, fed from `x`, as far as they lead to `output`."""
         prefix = f"part{len(self._nodes)}_"
-        wanted, kept = {output}, []
-        for node in reversed(model.graph.node):
-            if wanted.intersection(node.output):
-                wanted.update(node.input)
-                kept.append(node)
+        kept, wanted = _leading_to(model.graph.node, {output})
         names = {name: prefix + name for name in wanted} | {model.graph.input[0].name: x}
         for constant in model.graph.initializer:
             if constant.name in wanted:
                 value = numpy_helper.to_array(constant)
                 self._constants.append(numpy_helper.from_array(value, names[constant.name]))
-        for node in reversed(kept):
+        for node in kept:
             inputs, outputs = [names[n] for n in node.input], [names[n] for n in node.output]
             self._nodes.append(helper.make_node(node.op_type, inputs, outputs, outputs[0]))
             self._nodes[-1].attribute.extend(node.attribute)
@@ -84,9 +80,9 @@ class Graph:
             helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [BATCH, *shape])
             for name, (_, shape) in outputs.items()
         ]
-        graph = helper.make_graph(
-            self._nodes + nodes, "reefsled", [self._input], described, self._constants
-        )
+        nodes, used = _leading_to(self._nodes + nodes, set(outputs))
+        constants = [constant for constant in self._constants if constant.name in used]
+        graph = helper.make_graph(nodes, "reefsled", [self._input], described, constants)
         return helper.make_model(
             graph,
             opset_imports=[helper.make_opsetid("", OPSET)],
@@ -99,3 +95,15 @@ class Graph:
         array = array.astype(np.int64 if array.dtype.kind == "i" else np.float32)
         self._constants.append(numpy_helper.from_array(array, f"constant_{len(self._constants)}"))
         return self._constants[-1].name
+
+
+def _leading_to(
+    nodes: Sequence[onnx.NodeProto], tensors: set[str]
+) -> tuple[list[onnx.NodeProto], set[str]]:
+    """The operators that `tensors` depend on, in order, and every tensor on the way."""
+    kept = []
+    for node in reversed(nodes):
+        if tensors.intersection(node.output):
+            tensors = tensors.union(node.input)
+            kept.append(node)
+    return kept[::-1], tensors

@@ -1,7 +1,7 @@
 """Lowers the model's ONNX graph to a TFLite flatbuffer, one operator at a time.
 
-Tensors keep their ONNX axis order; only a convolution is wrapped in transposes. The batch is
-fixed, because XNNPACK in `tflite-runtime` takes no graph that has a tensor of unknown size.
+Tensors keep their ONNX axis order, except along a run of convolutions, where channels go last.
+The batch is fixed, because XNNPACK in `tflite-runtime` takes no tensor of unknown size.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ _TYPES = {
     np.dtype(np.int32): schema.TensorType.INT32,
     np.dtype(np.uint8): schema.TensorType.UINT8,
 }
+_LAST = [0, 2, 3, 1]
 _UNARY = {"Abs": "ABS", "Exp": "EXP", "Log": "LOG", "Sqrt": "SQRT", "Cast": "CAST"}
 _BINARY = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV"}
 
@@ -51,6 +52,7 @@ class _Lowering:
             kind = value.type.tensor_type
             self.shapes[value.name] = [dim.dim_value for dim in kind.shape.dim]
             self.dtypes[value.name] = helper.tensor_dtype_to_np_dtype(kind.elem_type)
+        self.twins: dict[str, str] = {}
         self.index: dict[str, int] = {}
         self.tensors: list[Any] = []
         self.buffers: list[Any] = [schema.BufferT()]
@@ -61,7 +63,13 @@ class _Lowering:
         kind, inputs, out = node.op_type, list(node.input), node.output[0]
         x = inputs[0]
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
-        if kind in _UNARY:
+        if kind == "Conv":
+            self.convolve(self.channels_last(x), inputs[1:], attributes, self.turned(out))
+        elif kind == "Clip" and [self.constants[name] for name in inputs[1:]] == [0, 6]:
+            self.emit("RELU6", [self.channels_last(x)], self.turned(out))
+        elif kind == "Add" and all(name in self.twins for name in inputs):
+            self.emit("ADD", [self.twins[name] for name in inputs], self.turned(out), "Add")
+        elif kind in _UNARY:
             self.emit(_UNARY[kind], [x], out)
         elif kind in _BINARY:
             self.emit(_BINARY[kind], inputs, out, kind)
@@ -85,8 +93,6 @@ class _Lowering:
             self.emit("SOFTMAX", [x], out, "Softmax", beta=1.0)
         elif kind == "MatMul":
             self.matmul(x, inputs[1], out)
-        elif kind == "Conv":
-            self.convolve(x, self.constants[inputs[1]], attributes["strides"], out)
         else:
             raise NotImplementedError(f"no TFLite lowering for the ONNX operator {kind}")
 
@@ -97,17 +103,31 @@ class _Lowering:
         else:
             self.emit("BATCH_MATMUL", [left, right], out, "BatchMatMul")
 
-    def convolve(self, x: str, kernels: NDArray[Any], strides: Sequence[int], out: str) -> None:
-        last = [0, 2, 3, 1]
-        pixels, responses = f"{out}_in", f"{out}_out"
-        self.shapes[pixels] = [self.shapes[x][axis] for axis in last]
-        self.shapes[responses] = [self.shapes[out][axis] for axis in last]
-        self.emit("TRANSPOSE", [x, self.integers(last)], pixels)
-        weights = self.constant(kernels.transpose(last))
-        bias = self.constant(np.zeros(len(kernels), np.float32))
-        steps = {"strideH": strides[0], "strideW": strides[1], "padding": schema.Padding.VALID}
-        self.emit("CONV_2D", [pixels, weights, bias], responses, "Conv2D", **steps)
-        self.emit("TRANSPOSE", [responses, self.integers([0, 3, 1, 2])], out)
+    def convolve(self, x: str, numbers: Sequence[str], how: dict[str, Any], out: str) -> None:
+        kernels = self.constants[numbers[0]]
+        bias = numbers[1] if numbers[1:] else self.constant(np.zeros(len(kernels), np.float32))
+        # TFLite's SAME pads evenly, as ONNX does, for the odd sizes that the graphs use.
+        padding = schema.Padding.SAME if any(how.get("pads", ())) else schema.Padding.VALID
+        steps = {"strideH": how["strides"][0], "strideW": how["strides"][1], "padding": padding}
+        if how.get("group", 1) == 1:
+            inputs = [x, self.constant(kernels.transpose(_LAST)), bias]
+            self.emit("CONV_2D", inputs, out, "Conv2D", **steps)
+        else:
+            inputs = [x, self.constant(kernels.transpose(1, 2, 3, 0)), bias]
+            self.emit(
+                "DEPTHWISE_CONV_2D", inputs, out, "DepthwiseConv2D", depthMultiplier=1, **steps
+            )
+
+    def turned(self, name: str) -> str:
+        """Declare the twin of an image tensor that has its channels last."""
+        twin = self.twins[name] = f"{name}_last"
+        self.shapes[twin] = [self.shapes[name][axis] for axis in _LAST]
+        return twin
+
+    def channels_last(self, name: str) -> str:
+        if name not in self.twins:
+            self.emit("TRANSPOSE", [name, self.integers(_LAST)], self.turned(name))
+        return self.twins[name]
 
     def integers(self, values: ArrayLike) -> str:
         return self.constant(np.asarray(values, np.int32))
@@ -134,6 +154,9 @@ class _Lowering:
     def emit(
         self, kind: str, inputs: Sequence[str], out: str, options: str | None = None, **fields: Any
     ) -> None:
+        for name in inputs:
+            if name in self.twins and name not in self.index:  # made only with its channels last
+                self.emit("TRANSPOSE", [self.twins[name], self.integers([0, 3, 1, 2])], name)
         code = getattr(schema.BuiltinOperator, kind)
         if code not in self.codes:
             self.codes.append(code)

@@ -7,72 +7,49 @@ so that a benchmark does not need PyTorch.
 
 from __future__ import annotations
 
+from functools import partial
+
 import cv2
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
+
+from reefsled.export.graph import Graph
+from reefsled.export.network import IMAGENET_MEAN, IMAGENET_SPREAD, convolution
 
 WEIGHTS = "timm/efficientnet_b0.ra_in1k"
 CROP_PX = 224
 STAGES = [(1, 1), (2, 2), (2, 2), (3, 2), (3, 1), (4, 2), (1, 1)]  # (blocks, first stride)
-MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
+MEAN, SPREAD = IMAGENET_MEAN.astype(np.float32), IMAGENET_SPREAD.astype(np.float32)
 
 
 def efficientnet_b0() -> bytes:
     """The network from crops (N, 3, 224, 224) to pooled features (N, 1280)."""
-    weights = load_file(hf_hub_download(WEIGHTS, "model.safetensors"))
-    nodes, constants = [], []
-
-    def node(kind: str, *inputs: str, **attributes: object) -> str:
-        name = f"t{len(nodes)}"
-        nodes.append(helper.make_node(kind, list(inputs), [name], **attributes))
-        return name
-
-    def conv(x: str, name: str, norm: str = "", *, stride: int = 1, depthwise: bool = False) -> str:
-        kernel = weights[f"{name}.weight"]
-        if norm:
-            gain = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-            bias = weights[f"{norm}.bias"] - gain * weights[f"{norm}.running_mean"]
-            kernel = kernel * gain[:, None, None, None]
-        else:
-            bias = weights[f"{name}.bias"]
-        constants.append(numpy_helper.from_array(kernel, f"{name}.w"))
-        constants.append(numpy_helper.from_array(bias, f"{name}.b"))
-        shape = {"strides": [stride] * 2, "pads": [kernel.shape[-1] // 2] * 4}
-        group = len(kernel) if depthwise else 1
-        return node("Conv", x, f"{name}.w", f"{name}.b", group=group, **shape)
+    graph = Graph("crops", [3, CROP_PX, CROP_PX], np.float32)
+    node = graph.op
+    conv = partial(convolution, graph, load_file(hf_hub_download(WEIGHTS, "model.safetensors")))
 
     def swish(x: str) -> str:
         return node("Mul", x, node("Sigmoid", x))
 
     def excite(x: str, at: str) -> str:
-        squeezed = swish(conv(node("GlobalAveragePool", x), f"{at}.se.conv_reduce"))
-        return node("Mul", x, node("Sigmoid", conv(squeezed, f"{at}.se.conv_expand")))
+        squeezed = swish(conv(node("GlobalAveragePool", x), f"{at}.se.conv_reduce", None))
+        return node("Mul", x, node("Sigmoid", conv(squeezed, f"{at}.se.conv_expand", None)))
 
     x = swish(conv("crops", "conv_stem", "bn1", stride=2))
-    x = swish(conv(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1", depthwise=True))
+    x = swish(conv(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1"))
     x = conv(excite(x, "blocks.0.0"), "blocks.0.0.conv_pw", "blocks.0.0.bn2")
     for stage, (blocks, first_stride) in enumerate(STAGES[1:], start=1):
         for block in range(blocks):
             at, stride = f"blocks.{stage}.{block}", 1 if block else first_stride
             y = swish(conv(x, f"{at}.conv_pw", f"{at}.bn1"))
-            y = swish(conv(y, f"{at}.conv_dw", f"{at}.bn2", stride=stride, depthwise=True))
+            y = swish(conv(y, f"{at}.conv_dw", f"{at}.bn2", stride=stride))
             y = conv(excite(y, at), f"{at}.conv_pwl", f"{at}.bn3")
             x = node("Add", x, y) if block else y
     x = node("Flatten", node("GlobalAveragePool", swish(conv(x, "conv_head", "bn2"))))
-    graph = helper.make_graph(
-        nodes,
-        "efficientnet_b0",
-        [helper.make_tensor_value_info("crops", TensorProto.FLOAT, ["n", 3, CROP_PX, CROP_PX])],
-        [helper.make_tensor_value_info(x, TensorProto.FLOAT, ["n", 1280])],
-        constants,
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    return bytes(model.SerializeToString())
+    return graph.finish({"features": (x, [1280])}).SerializeToString()
 
 
 class Peer:

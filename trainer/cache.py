@@ -34,15 +34,16 @@ def cached_features(
     path = cache_folder() / f"features-{_key(photos, recipe, seed)}.npz"
     with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         with np.load(path) as file:
-            *mixtures, centre, axes, rows, likelihoods, problems = file.values()
+            *numbers, centre, axes, rows, likelihoods, problems = file.values()
         path.touch()
-        return Features(Mixtures(*mixtures), centre, axes, rows, likelihoods, [*problems]), True
+        mixtures = [Mixtures(*numbers[i : i + 3]) for i in range(0, len(numbers), 3)]
+        return Features(mixtures, centre, axes, rows, likelihoods, [*problems]), True
     found = extract()
     with suppress(OSError):
         _make_room(path.parent)
         with atomic_write(path) as file:
             arrays = found.centre, found.axes, found.rows, found.likelihoods, found.problems
-            np.savez(file, *astuple(found.mixtures), *arrays)
+            np.savez(file, *(part for each in found.mixtures for part in astuple(each)), *arrays)
     return found, False
 
 
@@ -51,6 +52,9 @@ def _key(photos: Sequence[MarkedPhoto], recipe: Recipe, seed: int) -> str:
     digest.update(recipe.graph().SerializeToString())
     for photo in photos:
         digest.update(ascii((photo.name, photo.points.tolist(), photo.px_per_cm)).encode())
+        if photo.patches is not None:
+            digest.update(photo.patches.tobytes())
+            continue
         with suppress(OSError), photo.path.open("rb") as file:
             while piece := file.read(1 << 20):
                 digest.update(piece)

@@ -9,7 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +21,7 @@ from reefsled.export.fisher import Mixtures
 from reefsled.inference.onnx_runtime import OnnxRuntime
 from reefsled.inference.patches import Pyramid
 from reefsled.inference.runtimes import run_at_points
-from reefsled.inference.workers import map_in_order
+from reefsled.inference.workers import Mapper, map_in_order
 from reefsled.survey.errors import ReefsledError
 from reefsled.survey.marked_photos import MarkedPhoto
 from reefsled.survey.pixels import PhotoError, open_photo
@@ -47,7 +49,7 @@ def no_progress(items: Iterable[Item], description: str, total: int) -> Iterator
 class Features:
     """The points of every photo, in order. Those of a photo that could not be read are zero."""
 
-    mixtures: Mixtures
+    mixtures: list[Mixtures]  # one for each of the recipe's encodings
     centre: NDArray[np.float32]  # (features,)
     axes: NDArray[np.float32]  # (components, features)
     rows: NDArray[np.float32]  # (1 + variants, points, components) = (features − centre) · axes
@@ -55,7 +57,23 @@ class Features:
     problems: list[str]  # (photos,): why it could not be read, or empty
 
 
-def decode(photo: MarkedPhoto, recipe: Recipe) -> tuple[Pyramid, Points]:
+class _CutAlready:
+    """Stands in for the pyramid of a photo of which only patches are held. Those cannot zoom."""
+
+    def __init__(self, patches: NDArray[np.uint8]) -> None:
+        self._patches = patches
+
+    def patches(self, places: Points) -> NDArray[np.uint8]:
+        return self._patches[places]
+
+    def zoomed(self, factor: float) -> _CutAlready:
+        return self
+
+
+def decode(photo: MarkedPhoto, recipe: Recipe) -> tuple[Pyramid | _CutAlready, Points]:
+    """Where the photo's patches are cut from, and what to ask it for to get each point's."""
+    if photo.patches is not None:
+        return _CutAlready(photo.patches), np.arange(len(photo.patches), dtype=np.int32)
     opened = open_photo(photo.path)
     points = points_inside(photo.points, opened.rows, opened.cols)
     return Pyramid(opened, recipe.preprocessing, photo.px_per_cm), points
@@ -66,76 +84,84 @@ def extract_features(
     recipe: Recipe,
     *,
     seed: int,
-    threads: int | None,
-    progress: Progress,
+    mapper: Mapper = map_in_order,
+    progress: Progress = no_progress,
 ) -> Features:
     # In shuffled order, so that the first photos are a fair sample of all.
     order = np.random.default_rng(seed).permutation(len(photos)).tolist()
-    mixtures = _learn_mixtures([photos[i] for i in order], recipe, seed, threads, progress)
+    shuffled = [photos[i] for i in order]
+    mixtures = _learn_mixtures(shuffled, recipe, seed, mapper, progress)
     starts = np.cumsum([0, *(len(photo.points) for photo in photos)])
     variants = int(np.clip(_ROWS_WORTH_VARYING // starts[-1] - 1, 0, recipe.variants))
     runtime = OnnxRuntime(recipe.graph(mixtures).SerializeToString())
-    likelihoods, problems = np.zeros(len(photos)), [""] * len(photos)
-
-    def encode(index: int) -> NDArray[np.float32]:
-        photo = photos[index]
-        try:
-            pyramid, points = decode(photo, recipe)
-        except PhotoError as error:
-            problems[index] = str(error)
-            return np.zeros((1 + variants, 0, recipe.feature_count), np.float32)
-        plain, likelihood = run_at_points(runtime, pyramid.patches, points)
-        likelihoods[index] = likelihood.mean()
-        rng = photo_rng(seed, photo.name)
-        return np.stack([plain, *(vary(pyramid, points, rng) for _ in range(variants))])
-
-    def vary(pyramid: Pyramid, points: Points, rng: np.random.Generator) -> NDArray[np.float32]:
-        zoomed = pyramid.zoomed(random_zoom(rng))
-        return run_at_points(runtime, lambda at: altered(zoomed.patches(at), rng), points)[0]
-
-    encoded = progress(map_in_order(encode, order, threads), "Encoding points", len(order))
+    work = partial(_encode, recipe=recipe, runtime=runtime, variants=variants, seed=seed)
+    encoded = progress(mapper(work, shuffled), "Encoding points", len(photos))
     first, held = [], 0
-    for block in encoded:
-        first.append(block)
-        held += block.shape[0] * block.shape[1]
-        if held >= _PROJECTION_ROWS * (1 + variants):
+    for done in encoded:
+        first.append(done)
+        held += done.vectors.shape[1]
+        if held >= _PROJECTION_ROWS:
             break
-    centre, axes = _learn_projection(first, recipe.components, seed)
+    centre, axes = _learn_projection([done.vectors for done in first], recipe.components, seed)
     rows = np.zeros((1 + variants, starts[-1], len(axes)), np.float32)
-    blocks = (block for part in (first, encoded) for block in part)
-    for index, block in zip(order, blocks, strict=True):
-        rows[:, starts[index] :][:, : block.shape[1]] = (block - centre) @ axes.T
+    likelihoods, problems = np.zeros(len(photos)), [""] * len(photos)
+    for index, done in zip(order, chain(first, encoded), strict=True):
+        rows[:, starts[index] :][:, : done.vectors.shape[1]] = (done.vectors - centre) @ axes.T
+        likelihoods[index], problems[index] = done.likelihood, done.problem
     return Features(mixtures, centre, axes, rows, likelihoods, problems)
 
 
+class _Encoded(NamedTuple):
+    vectors: NDArray[np.float32]  # (1 + variants, points, features)
+    likelihood: float
+    problem: str
+
+
+def _encode(
+    photo: MarkedPhoto, recipe: Recipe, runtime: OnnxRuntime, variants: int, seed: int
+) -> _Encoded:
+    try:
+        pyramid, points = decode(photo, recipe)
+    except PhotoError as error:
+        return _Encoded(
+            np.zeros((1 + variants, 0, recipe.feature_count), np.float32), 0, str(error)
+        )
+    rng = photo_rng(seed, photo.name)
+
+    def variant() -> NDArray[np.float32]:
+        zoomed = pyramid.zoomed(random_zoom(rng))
+        return run_at_points(runtime, lambda at: altered(zoomed.patches(at), rng), points)[0]
+
+    plain, likelihood = run_at_points(runtime, pyramid.patches, points)
+    vectors = np.stack([plain, *(variant() for _ in range(variants))])
+    return _Encoded(vectors, float(likelihood.mean()), "")
+
+
 def _learn_mixtures(
-    photos: Sequence[MarkedPhoto],
-    recipe: Recipe,
-    seed: int,
-    threads: int | None,
-    progress: Progress,
-) -> Mixtures:
+    photos: Sequence[MarkedPhoto], recipe: Recipe, seed: int, mapper: Mapper, progress: Progress
+) -> list[Mixtures]:
     # Enough photos for variety, and more of them where each has few points.
     totals = np.cumsum([len(photo.points) for photo in photos])
     photos = photos[: max(60, int(np.searchsorted(totals, _MIXTURE_POINTS)))]
-    runtime = OnnxRuntime(recipe.graph().SerializeToString())
+    count, runtime = len(photos), OnnxRuntime(recipe.graph().SerializeToString())
 
-    def sample(photo: MarkedPhoto) -> NDArray[np.float32] | str:
+    def sample(photo: MarkedPhoto) -> list[NDArray[np.float32]] | str:
         try:
             pyramid, points = decode(photo, recipe)
         except PhotoError as error:
             return f"{photo.path} {error}"
         rng = photo_rng(seed, photo.name)
-        points = rng.permutation(points)[: -(-_MIXTURE_POINTS // len(photos))]
-        [found] = run_at_points(runtime, pyramid.patches, points)
-        found = found.transpose(0, 3, 1, 2).reshape(-1, *found.shape[1:3])
-        return rng.permutation(found)[: _MIXTURE_DESCRIPTORS // len(photos)]
+        points = rng.permutation(points)[: -(-_MIXTURE_POINTS // count)]
+        kinds = run_at_points(runtime, pyramid.patches, points)
+        kinds = [kind.transpose(0, 3, 1, 2).reshape(-1, *kind.shape[1:3]) for kind in kinds]
+        return [rng.permutation(kind)[: _MIXTURE_DESCRIPTORS // count].copy() for kind in kinds]
 
-    tried = list(progress(map_in_order(sample, photos, threads), "Learning textures", len(photos)))
+    tried = list(progress(mapper(sample, photos), "Learning textures", count))
     samples = [found for found in tried if not isinstance(found, str)]
     if not samples:
-        raise ReefsledError(f"none of the first {len(photos)} photos can be used: {tried[0]}")
-    return fit_mixtures(np.concatenate(samples), recipe, seed)
+        raise ReefsledError(f"none of the first {count} photos can be used: {tried[0]}")
+    kinds = zip(zip(*samples, strict=True), recipe.encodings, strict=True)
+    return [fit_mixtures(np.concatenate(kind), how, seed) for kind, how in kinds]
 
 
 def _learn_projection(

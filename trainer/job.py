@@ -7,10 +7,9 @@ from pathlib import Path
 
 from reefsled.reports.training import training_report
 from reefsled.survey.atomic import write_bytes
-from reefsled.survey.errors import ReefsledError
 from reefsled.survey.model_file import Model
 from reefsled.trainer.features import Progress, no_progress
-from reefsled.trainer.recipes import RECIPES
+from reefsled.trainer.recipes import recipe_named
 from reefsled.trainer.samples import sample_patches
 from reefsled.trainer.training import train_model
 from reefsled.trainer.training_set import load_training_set
@@ -32,7 +31,10 @@ def train(
     output: Path | str,
     *,
     recipe: str = "fast",
+    weights: Path | str | None = None,
     label_set: Path | str | None = None,
+    mapping: Path | str | None = None,
+    metadata: Path | str | None = None,
     report: Path | str | None = None,
     defer: float | None = None,
     accuracy: float | None = None,
@@ -40,33 +42,36 @@ def train(
     coral_shift: float = 0,
     seed: int = 0,
     threads: int | None = None,
+    cluster: str | None = None,
     progress: Progress = no_progress,
 ) -> Trained:
     """Learn a model and write it to `output`, and its HTML report to `report` if that is given.
 
     `defer`, `accuracy` and `coral_shift` are shares, from 0 to 1.
     """
-    if recipe not in RECIPES:
-        raise ReefsledError(f"there is no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
+    chosen = recipe_named(recipe, Path(weights) if weights else None)
     training_set = load_training_set(
         Path(photos),
         Path(annotations),
         label_set=Path(label_set) if label_set else None,
+        mapping=mapping,
+        metadata=Path(metadata) if metadata else None,
         px_per_cm=px_per_cm,
         coral_shift=coral_shift,
         seed=seed,
     )
     training = train_model(
         training_set,
-        RECIPES[recipe],
+        chosen,
         defer=defer,
         accuracy=accuracy,
         seed=seed,
         threads=threads,
+        cluster=cluster,
         progress=progress,
     )
     write_bytes(Path(output), training.model.to_bytes())
-    left_out = {**training_set.unmatched, SKIPPED: training.skipped}
+    left_out = {**training_set.unmatched, SKIPPED: training_set.skipped + training.skipped}
     if report:
         page = training_report(
             training.model,

@@ -10,29 +10,29 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from reefsled.export.fisher import Mixtures
-from reefsled.trainer.recipes import Recipe
+from reefsled.trainer.recipes import Encoding
 
 _LEAST_SPREAD = 0.01  # keeps a value that never varies, as colour in grey photos, from blowing up
 _ITERATIONS = 30  # a Fisher vector needs a fair mixture, not a converged one
 
 
-def fit_mixtures(descriptors: NDArray[np.float32], recipe: Recipe, seed: int) -> Mixtures:
+def fit_mixtures(descriptors: NDArray[np.float32], how: Encoding, seed: int) -> Mixtures:
     """From a sample of descriptors, (samples, views, values)."""
     _, views, values = descriptors.shape
-    if recipe.shared_mixture:
-        fitted = [_fit(descriptors.reshape(-1, values), recipe, seed)] * views
+    if how.shared_mixture:
+        fitted = [_fit(descriptors.reshape(-1, values), how, seed)] * views
     else:
-        fitted = [_fit(descriptors[:, view], recipe, seed) for view in range(views)]
+        fitted = [_fit(descriptors[:, view], how, seed) for view in range(views)]
     return Mixtures(*(np.array(numbers) for numbers in zip(*fitted, strict=True)))
 
 
-def _fit(sample: NDArray[np.float32], recipe: Recipe, seed: int) -> list[NDArray[np.float64]]:
+def _fit(sample: NDArray[np.float32], how: Encoding, seed: int) -> list[NDArray[np.float64]]:
     centre = sample.mean(axis=0, dtype=np.float64)
     spread = np.maximum(sample.std(axis=0, dtype=np.float64), _LEAST_SPREAD)
     mixture = GaussianMixture(
-        recipe.gaussians,
+        how.gaussians,
         covariance_type="diag",
-        reg_covar=recipe.variance_floor,
+        reg_covar=how.variance_floor,
         max_iter=_ITERATIONS,
         random_state=seed,
     )

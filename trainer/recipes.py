@@ -2,77 +2,89 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from reefsled.export import descriptors
+from reefsled.export import descriptors, network
 from reefsled.export.classifier import Classifier, probabilities
-from reefsled.export.descriptors import Descriptors
+from reefsled.export.descriptors import Shape
 from reefsled.export.fisher import Mixtures, fisher_vectors
 from reefsled.export.graph import Graph
+from reefsled.survey.errors import ReefsledError
 from reefsled.survey.manifest import Preprocessing
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How one kind of descriptor becomes Fisher vectors."""
+
+    shape: Shape
+    gaussians: int
+    softness: float  # of the posteriors
+    window_sigmas: tuple[float, ...]  # in lattice steps; infinity weighs a whole view evenly
+    variance_floor: float = 0.03  # added to each Gaussian's, as a share of the descriptors' own
+    shared_mixture: bool = False  # one for all views, rather than one each
+
+    @property
+    def windows(self) -> NDArray[np.float64]:
+        """(windows, positions): Gaussian weights centred on the point."""
+        side = self.shape.lattice
+        distance = np.square(np.indices((side, side)) - (side - 1) / 2).sum(axis=0).ravel()
+        weights = np.exp(-distance / (2 * np.square(self.window_sigmas)[:, None]))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @property
+    def length(self) -> int:
+        return self.shape.views * len(self.window_sigmas) * self.gaussians * 2 * self.shape.values
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
     preprocessing: Preprocessing
-    descriptors: Descriptors
-    gaussians: int
-    shared_mixture: bool  # one for all views, rather than one each
-    variance_floor: float  # added to each Gaussian's, as a share of the descriptors' own
-    softness: float  # of the posteriors
-    window_sigmas: tuple[float, ...]  # in lattice steps; infinity weighs a whole view evenly
+    describe: Callable[[Graph, str], list[str]] = field(repr=False)  # a tensor for each encoding
+    encodings: tuple[Encoding, ...]
     variants: int  # altered copies of each training point
     components: int  # principal components that the SVMs are fitted on
     svm_c: float
 
     @property
-    def windows(self) -> NDArray[np.float64]:
-        """(windows, positions): Gaussian weights centred on the point."""
-        side = self.descriptors.lattice
-        distance = np.square(np.indices((side, side)) - (side - 1) / 2).sum(axis=0).ravel()
-        weights = np.exp(-distance / (2 * np.square(self.window_sigmas)[:, None]))
-        return weights / weights.sum(axis=1, keepdims=True)
-
-    @property
     def feature_count(self) -> int:
-        views, values, _ = self.descriptors.shape
-        return views * len(self.window_sigmas) * self.gaussians * 2 * values
+        return sum(encoding.length for encoding in self.encodings)
 
     def graph(
-        self, mixtures: Mixtures | None = None, classifier: Classifier | None = None
+        self, mixtures: Sequence[Mixtures] = (), classifier: Classifier | None = None
     ) -> onnx.ModelProto:
         """The one definition of the model, as far as its numbers are fitted.
 
         It ends in descriptors, then in features, and at last in probabilities.
         """
         graph = Graph("patches", self.preprocessing.shape, np.uint8)
-        described = self.descriptors.build(graph, graph.input)
-        if mixtures is None:
-            return graph.finish({"descriptors": (described, self.descriptors.shape)})
-        features, likelihood = fisher_vectors(
-            graph, described, mixtures, self.windows, softness=self.softness
-        )
+        kinds = list(zip(self.describe(graph, graph.input), self.encodings, strict=True))
+        if not mixtures:
+            return graph.finish({f"{x}_out": (x, how.shape.axes) for x, how in kinds})
+        encoded = [
+            fisher_vectors(graph, x, mixture, how.windows, softness=how.softness)
+            for (x, how), mixture in zip(kinds, mixtures, strict=True)
+        ]
+        features = graph.concat([vectors for vectors, _ in encoded], axis=1)
         outputs = {"features": (features, [self.feature_count])}
         if classifier is not None:
             labelled = probabilities(graph, features, classifier)
             outputs = {"probabilities": (labelled, [len(classifier.weights)])}
-        return graph.finish({**outputs, "likelihood": (likelihood, [1])})
+        return graph.finish({**outputs, "likelihood": (encoded[0][1], [1])})
 
 
 FAST = Recipe(
     name="fast",
-    preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=descriptors.FAST.patch_px),
-    descriptors=descriptors.FAST,
-    gaussians=24,
-    shared_mixture=False,
-    variance_floor=0.03,
-    softness=4,
-    window_sigmas=(2, 6),
+    preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=descriptors.FAST_PATCH_PX),
+    describe=lambda graph, patches: [descriptors.fast_descriptors(graph, patches)],
+    encodings=(Encoding(descriptors.FAST_SHAPE, 24, softness=4, window_sigmas=(2, 6)),),
     variants=3,
     components=320,
     svm_c=1.2,
@@ -83,20 +95,54 @@ PAPER = Recipe(
     preprocessing=Preprocessing(
         shrink=1,
         octaves=1,
-        patch_px=descriptors.PAPER.patch_px,
+        patch_px=descriptors.PAPER_PATCH_PX,
         colour="stretched-lab",
         px_per_cm=17.2,
         enlarge=False,
     ),
-    descriptors=descriptors.PAPER,
-    gaussians=10,
-    shared_mixture=True,
-    variance_floor=1e-3,
-    softness=1,
-    window_sigmas=(np.inf,),
+    describe=lambda graph, patches: [descriptors.paper_descriptors(graph, patches)],
+    encodings=(
+        Encoding(
+            descriptors.PAPER_SHAPE, 10, 1, (np.inf,), variance_floor=1e-3, shared_mixture=True
+        ),
+    ),
     variants=0,
     components=1920,
-    svm_c=0.5,
+    svm_c=1.2,
 )
 
-RECIPES = {recipe.name: recipe for recipe in (FAST, PAPER)}
+
+def deep_recipe(weights: network.Weights) -> Recipe:
+    """`fast`, and beside it Fisher vectors over a pretrained network's early layers."""
+    side = network.NETWORK_PATCH_PX
+
+    def describe(graph: Graph, patches: str) -> list[str]:
+        bank = descriptors.fast_descriptors(graph, patches, side)
+        return [bank, *network.network_descriptors(graph, patches, weights)]
+
+    fine, coarse, coarsest = network.NETWORK_SHAPES
+    layers = (
+        Encoding(fine, 8, softness=8, window_sigmas=(2.5,)),
+        Encoding(coarse, 4, softness=12, window_sigmas=(1.5,)),
+        Encoding(coarsest, 4, softness=16, window_sigmas=(1.5,)),
+    )
+    return replace(
+        FAST,
+        name="deep",
+        preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=side),
+        describe=describe,
+        encodings=FAST.encodings + layers,
+        components=512,
+    )
+
+
+def recipe_named(name: str, weights: Path | None = None) -> Recipe:
+    if name == "deep":
+        from reefsled.trainer.weights import load_weights
+
+        return deep_recipe(load_weights(weights))
+    if name not in ("fast", "paper"):
+        raise ReefsledError(f"there is no recipe {name!r}; choose fast, deep or paper")
+    if weights:
+        raise ReefsledError(f"only the deep recipe takes weights, not {name}")
+    return FAST if name == "fast" else PAPER

@@ -29,6 +29,8 @@ def sample_patches(training: Training, threads: int | None = None) -> list[list[
 
     def cut(index: int) -> list[tuple[int, Sample]]:
         photo, found = photos[index], []
+        if photo.patches is not None:
+            return []
         opened = open_photo(photo.path)
         pyramid = Pyramid(opened, _PICTURE)
         for point in chosen[index]:

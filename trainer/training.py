@@ -15,6 +15,7 @@ from reefsled.export.classifier import Classifier
 from reefsled.export.tflite import to_tflite
 from reefsled.inference.onnx_runtime import OnnxRuntime
 from reefsled.inference.runtimes import cpu_batch, run_at_points
+from reefsled.inference.workers import open_mapper
 from reefsled.stats.agreement import confusion_matrix, kappa
 from reefsled.survey.errors import InputError
 from reefsled.survey.labels import describe_labels
@@ -53,18 +54,19 @@ def train_model(
     accuracy: float | None = None,
     seed: int = 0,
     threads: int | None = None,
+    cluster: str | None = None,
     progress: Progress = no_progress,
 ) -> Training:
     photos = training_set.photos
     _check_enough(training_set, photos, [])
     recipe = _at_scale(recipe, photos)
     # One thread a product: sums then run in one order, whatever the number of cores.
-    with threadpool_limits(1):
+    with threadpool_limits(1), open_mapper(threads, cluster) as mapper:
         features, from_cache = cached_features(
             photos,
             recipe,
             seed,
-            lambda: extract_features(photos, recipe, seed=seed, threads=threads, progress=progress),
+            lambda: extract_features(photos, recipe, seed=seed, mapper=mapper, progress=progress),
         )
         problems = list(zip(photos, features.problems, strict=True))
         skipped = [f"{photo.path}: {problem}" for photo, problem in problems if problem]

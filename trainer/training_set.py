@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,11 +10,9 @@ import polars as pl
 
 from reefsled.survey.annotations import read_annotations
 from reefsled.survey.errors import InputError, ReefsledError
-from reefsled.survey.label_sets import read_label_set
+from reefsled.survey.label_roles import is_coral
 from reefsled.survey.labels import Label, describe_labels
 from reefsled.survey.marked_photos import MarkedPhoto, mark_photos
-
-_CORAL = re.compile(r"(hard |stony )?corals?|scleractinia(ns?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,7 @@ class TrainingSet:
     label_set: list[Label]
     notes: list[str]
     unmatched: dict[str, list[str]]  # lists for the user, by their title
+    skipped: list[str]  # photos whose points could not be placed
 
 
 def load_training_set(
@@ -32,14 +30,15 @@ def load_training_set(
     annotations: Path,
     *,
     label_set: Path | None = None,
+    mapping: Path | str | None = None,
+    metadata: Path | None = None,
     px_per_cm: float | None = None,
     coral_shift: float = 0,
     seed: int = 0,
 ) -> TrainingSet:
     """People's labels only: a model that learned from a machine's would inherit its mistakes."""
-    known = read_label_set(label_set) if label_set else []
-    read = read_annotations(annotations, photos=photos)
-    points, notes = read.points, list(read.notes)
+    read = read_annotations(annotations, photos=photos, labelset=label_set, mapping=mapping)
+    points, notes, known = read.points, list(read.notes), read.labels
     for left_out, what in (
         (pl.col("machine"), "were labelled by a machine"),
         (pl.col("label").is_null(), "have no label"),
@@ -54,7 +53,7 @@ def load_training_set(
         points = _shift_to_coral(points, known, coral_shift, seed)
         notes.append(f"The coral shift leaves out {before - len(points):,} points of other groups.")
 
-    marked, match = mark_photos(photos, replace(read, points=points), px_per_cm)
+    marked, match = mark_photos(photos, replace(read, points=points), px_per_cm, metadata=metadata)
     rows = points.group_by("photo").agg(pl.len(), pl.col("line").min()).rows_by_key("photo")
     unmatched = {
         "Annotated, but not among the photos": [
@@ -63,13 +62,13 @@ def load_training_set(
         ],
         "Photos with no label by a person": match.unused,
     }
-    if known:
+    if label_set:
         codes = sorted({code for photo in marked for code in photo.labels})
         described = zip(codes, describe_labels(codes, known), strict=True)
         unmatched["Labels that the label set does not describe"] = [
             code for code, label in described if label == Label(code)
         ]
-    return TrainingSet(annotations, marked, known, notes, unmatched)
+    return TrainingSet(annotations, marked, known, notes, unmatched, read.skipped)
 
 
 def _shift_to_coral(
@@ -80,7 +79,7 @@ def _shift_to_coral(
     Beijbom et al. 2015 did this so that cover could not come out right by copying the training set.
     """
     labels = describe_labels(points["label"].unique().to_list(), label_set)
-    corals = [label.code for label in labels if _CORAL.fullmatch(label.group)]
+    corals = [label.code for label in labels if is_coral(label)]
     others = np.flatnonzero(~points["label"].cast(pl.String).is_in(corals).to_numpy())
     if not corals:
         raise ReefsledError("the coral shift needs a label set that puts labels in a coral group")

@@ -40,6 +40,13 @@ Seed = Annotated[
 Threads = Annotated[
     int | None, typer.Option(min=1, max=256, help="Threads to use.  [default: all cores]")
 ]
+Cluster = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help="A Dask scheduler, whose workers have reefsled and see the photos at the same path.",
+    ),
+]
 PxPerCm = Annotated[
     float | None, typer.Option(min=0.01, help="The photos' scale, in pixels a centimetre.")
 ]

@@ -42,13 +42,12 @@ class Annotator:
         self.deferral = manifest.deferral
         if defer is not None or accuracy is not None:
             self.deferral = choose_deferral(manifest.deferral_curve, share=defer, accuracy=accuracy)
-        self._id, self._codes = self.model.id, self.model.codes
         try:
             self._runtime = open_runtime(runtime, graphs[runtime])
         except (ReefsledError, ImportError):
             raise
         except Exception as error:  # each runtime has its own kinds
-            raise ReefsledError(f"{runtime} cannot load model {self._id}: {error}") from error
+            raise ReefsledError(f"{runtime} cannot load model {self.model.id}: {error}") from error
         self.runs_on = self._runtime.description
         self._self_test()
 
@@ -95,8 +94,8 @@ class Annotator:
         suggestions = np.argsort(-probabilities, axis=1, kind="stable")[:, :SUGGESTIONS]
         confidences = np.take_along_axis(probabilities, suggestions, axis=1)
         return Predictions(
-            model=self._id,
-            codes=self._codes,
+            model=self.model.id,
+            codes=self.model.codes,
             points=points,
             suggestions=suggestions,
             confidences=confidences,
@@ -111,6 +110,6 @@ class Annotator:
         error = np.abs(self.run(patches)[0] - expected).max()
         if not error <= SELF_TEST_TOLERANCE:
             raise ReefsledError(
-                f"model {self._id} fails its self-test in {self.runs_on}: its probabilities are "
-                f"off by {error:.3g}. Try the other runtime."
+                f"model {self.model.id} fails its self-test in {self.runs_on}: its "
+                f"probabilities are off by {error:.3g}. Try the other runtime."
             )

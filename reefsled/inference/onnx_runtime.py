@@ -20,6 +20,7 @@ _GPU_BATCH_FACTOR = 5
 
 class OnnxRuntime:
     def __init__(self, graph: bytes) -> None:
+        self._graph = graph
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # photos run side by side, which scales better
@@ -35,6 +36,9 @@ class OnnxRuntime:
         self.batch = cpu_batch(math.prod(patches.shape[1:]))
         if self._on_gpu:
             self.batch *= _GPU_BATCH_FACTOR
+
+    def __reduce__(self) -> tuple[object, ...]:  # a cluster's worker opens its own session
+        return OnnxRuntime, (self._graph,)
 
     def run(self, patches: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
         count = len(patches)

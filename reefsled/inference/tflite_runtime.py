@@ -26,12 +26,16 @@ class TfliteRuntime:
             raise ReefsledError(
                 'TFLite is not installed. In the reefsled folder, run: pip install ".[tflite]"'
             )
+        self._graph = graph
         self._open = lambda: Interpreter(model_content=graph, num_threads=1)
         self._local = threading.local()
         interpreter = self._interpreter()
         patches = interpreter.get_input_details()[0]
         self._input, self.batch = patches["index"], int(patches["shape"][0])
         self._outputs = [output["index"] for output in interpreter.get_output_details()]
+
+    def __reduce__(self) -> tuple[object, ...]:  # a cluster's worker opens its own interpreters
+        return TfliteRuntime, (self._graph,)
 
     def run(self, patches: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
         interpreter, count = self._interpreter(), len(patches)

@@ -6,7 +6,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Protocol, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -31,13 +33,30 @@ def map_in_order(
         yield from map(work, jobs)
         return
     pool = ThreadPoolExecutor(threads)
-    waiting: deque[Future[Result]] = deque()
     try:
-        for job in jobs:
-            waiting.append(pool.submit(work, job))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        yield from in_order((pool.submit(work, job) for job in jobs), 2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order(started: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    waiting: deque[Future[Result]] = deque()
+    for future in started:
+        waiting.append(future)
+        if len(waiting) > ahead:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+class Mapper(Protocol):
+    def __call__(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]: ...
+
+
+def open_mapper(threads: int | None, cluster: str | None) -> AbstractContextManager[Mapper]:
+    """`map_in_order` on this computer, or its like on the Dask cluster at an address."""
+    if cluster is None:
+        return nullcontext(partial(map_in_order, threads=threads))
+    from reefsled.inference.cluster import cluster_mapper
+
+    return cluster_mapper(cluster)

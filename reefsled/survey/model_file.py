@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -32,7 +33,7 @@ class Model:
     manifest: Manifest
     members: Mapping[str, bytes]  # by name in the zip, the manifest among them
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Changes with any byte of the model. The letter stops Excel reading it as a number."""
         return "m" + hashlib.sha256(self.members[MANIFEST]).hexdigest()[:12]

@@ -6,6 +6,7 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from reefsled.export.descriptors import fast_bank, paper_bank
+from reefsled.trainer.weights import load_weights
 
 
 def signed_root(x):
@@ -50,6 +51,36 @@ def paper_descriptors(patch):
     return np.array(views)
 
 
+def network_descriptors(pixels):
+    """MobileNetV2's maps for one (97, 97, 3) patch, each as (1, positions, values)."""
+    weights = load_weights(None)
+
+    def layer(x, name, norm, stride=1, clip=True):
+        kernels = weights[f"{name}.weight"]
+        side = kernels.shape[-1]
+        padded = np.pad(x, [(side // 2,) * 2, (side // 2,) * 2, (0, 0)])
+        squares = sliding_window_view(padded, (side, side), axis=(0, 1))[::stride, ::stride]
+        if "conv_dw" in name:
+            y = (squares * kernels[:, 0]).sum(axis=(3, 4))
+        else:
+            y = np.tensordot(squares, kernels, axes=([2, 3, 4], [1, 2, 3]))
+        y = (y - weights[f"{norm}.running_mean"]) / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
+        y = y * weights[f"{norm}.weight"] + weights[f"{norm}.bias"]
+        return y.clip(0, 6) if clip else y
+
+    x = layer((pixels / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225], "conv_stem", "bn1", 2)
+    x = layer(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1")
+    x = layer(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", clip=False)
+    for stage, strides in enumerate([(2, 1), (2, 1, 1), (2, 1, 1, 1), (1, 1, 1)], start=1):
+        for block, stride in enumerate(strides):
+            at = f"blocks.{stage}.{block}"
+            y = layer(layer(x, f"{at}.conv_pw", f"{at}.bn1"), f"{at}.conv_dw", f"{at}.bn2", stride)
+            y = layer(y, f"{at}.conv_pwl", f"{at}.bn3", clip=False)
+            x = x + y if x.shape == y.shape else y
+        if stage > 1:
+            yield x.reshape(1, -1, x.shape[2])
+
+
 def fisher_vector(descriptors, weights, means, variances, window, softness):
     logs = [
         np.log(weight) + norm.logpdf(descriptors, mean, np.sqrt(variance)).sum(axis=1)
@@ -66,13 +97,16 @@ def fisher_vector(descriptors, weights, means, variances, window, softness):
 
 
 def probabilities(patch, recipe, features, validated):
-    describe = {"fast": fast_descriptors, "paper": paper_descriptors}[recipe.name]
-    m = features.mixtures
+    if recipe.name == "deep":
+        kinds = [fast_descriptors(patch[:, 31:66, 31:66]), *network_descriptors(patch[0])]
+    else:
+        kinds = [{"fast": fast_descriptors, "paper": paper_descriptors}[recipe.name](patch)]
     vector = np.concatenate(
         [
-            fisher_vector(view, m.weights[v], m.means[v], m.variances[v], window, recipe.softness)
-            for v, view in enumerate(describe(patch))
-            for window in recipe.windows
+            fisher_vector(view, m.weights[v], m.means[v], m.variances[v], window, how.softness)
+            for kind, how, m in zip(kinds, recipe.encodings, features.mixtures, strict=True)
+            for v, view in enumerate(kind)
+            for window in how.windows
         ]
     )
     projected = features.axes @ (vector - features.centre)

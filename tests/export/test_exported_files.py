@@ -11,23 +11,26 @@ from threadpoolctl import threadpool_limits
 
 from reefsled import Annotator, ReefsledError, export_model, load_model
 from reefsled.trainer.features import decode, extract_features, no_progress
-from reefsled.trainer.recipes import RECIPES
+from reefsled.trainer.recipes import PAPER, recipe_named
 from reefsled.trainer.training import train_model
 from reefsled.trainer.training_set import load_training_set
 from reefsled.trainer.validation import cross_validate
 from tests.export import reference
 
 
-@pytest.fixture(scope="module", params=["fast", "paper"])
+@pytest.fixture(scope="module", params=["fast", "deep", "paper"])
 def trained(request, reef):
     """A trained model, patches that it has not seen, and NumPy's probabilities for them."""
-    recipe = RECIPES[request.param]
+    try:
+        recipe = recipe_named(request.param)
+    except ReefsledError as error:
+        pytest.skip(str(error))
     everything = load_training_set(reef.photos, reef.annotations)
     photos = [replace(p, points=p.points[:10], labels=p.labels[:10]) for p in everything.photos[:4]]
     model = train_model(replace(everything, photos=photos), recipe).model
     settings = {"seed": 0, "threads": 1, "progress": no_progress}
     with threadpool_limits(1):
-        features = extract_features(photos, recipe, **settings)
+        features = extract_features(photos, recipe, seed=0)
         truth = np.array([model.codes.index(code) for p in photos for code in p.labels])
         photo = np.repeat(range(4), 10)
         validated = cross_validate(features.rows, truth, photo, c=recipe.svm_c, **settings)
@@ -68,7 +71,7 @@ def test_the_graph_has_only_standard_operators(trained):
 
 
 def test_the_paper_recipe_has_the_published_length():
-    assert RECIPES["paper"].feature_count == 1920
+    assert PAPER.feature_count == 1920
 
 
 @pytest.mark.parametrize("kind", ["onnx", "tflite"])

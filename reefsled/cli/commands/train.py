@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from reefsled.cli import options
+from reefsled.cli.label_options import LabelMap, MetadataFile
 from reefsled.cli.terminal import EXIT_PARTIAL, note, note_list, progress, say
 
 app = typer.Typer()
@@ -18,8 +19,17 @@ def train(
     photos: options.PhotoFolder,
     annotations: Annotated[Path, typer.Argument(help="Points that people have labelled.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    recipe: Annotated[str, typer.Option(help="fast, or paper for the published method.")] = "fast",
+    recipe: Annotated[
+        str,
+        typer.Option(help="fast; deep, more accurate and slower; or paper, the published method."),
+    ] = "fast",
+    weights: Annotated[
+        Path | None,
+        typer.Option(help="For deep: a folder with the network's weights.  [default: download]"),
+    ] = None,
     labelset: options.LabelSetFile = None,
+    mapping: LabelMap = None,
+    metadata: MetadataFile = None,
     defer: options.Defer = None,
     accuracy: options.WantedAccuracy = None,
     report: Annotated[
@@ -31,6 +41,7 @@ def train(
     ] = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Learn a model from annotated photos.
 
@@ -42,15 +53,18 @@ def train(
     if report.resolve() == output.resolve():
         raise typer.BadParameter("the model and its report need different names")
     for written in (output, report):
-        options.refuse_to_overwrite(written, annotations, labelset, photos)
+        options.refuse_to_overwrite(written, annotations, labelset, metadata, photos)
 
     from reefsled.trainer import job
 
     trained = job.train(
-        photos,
+        photos.absolute() if cluster else photos,
         annotations,
         output,
-        recipe=recipe,
+        recipe=recipe.lower(),
+        weights=weights,
+        mapping=mapping,
+        metadata=metadata,
         label_set=labelset,
         report=report,
         defer=defer,
@@ -59,6 +73,7 @@ def train(
         coral_shift=0.1 if coral_shift else 0,
         seed=seed,
         threads=threads,
+        cluster=cluster,
         progress=progress,
     )
     for text in trained.notes:
