@@ -1,42 +1,94 @@
-"""A photo with its labelled points drawn on it. Needs nothing that the sled lacks."""
+"""A photo with its labels drawn on it, as points or as a map. Needs nothing that the sled lacks."""
 
 from __future__ import annotations
 
 import colorsys
 import io
+import math
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from reefsled.survey.pixels import Photo
+from reefsled.survey.points import Points
 from reefsled.survey.predictions import Predictions
 
-_LEAST_SIDE_PX = 1400  # the picture is halved while its longer side stays above this
+_LEAST_SIDE_PX = 1000  # the picture is halved while its longer side stays above this
+_MAP_CELLS = 80  # along the longer side
+_LEGEND_LABELS = 15
 
 
 def overlay_jpeg(photo: Photo, found: Predictions) -> bytes:
     """A confident point is a dot; a deferred one is a ring, and its label ends in `?`."""
-    side = max(photo.rows, photo.cols)
-    shrink = max((by for by in (2, 4, 8) if side / by >= _LEAST_SIDE_PX), default=1)
-    picture = Image.fromarray(photo.pixels(shrink))
-    size = max(10, max(picture.size) // 85)
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(size)
+    canvas = _Canvas(photo)
+    places = (found.points * (canvas.picture.height / photo.rows)).tolist()
     for (row, col), best, deferred in zip(
-        (found.points / shrink).tolist(), found.suggestions[:, 0], found.deferred, strict=True
+        places, found.suggestions[:, 0], found.deferred, strict=True
     ):
-        colour = tuple(round(255 * c) for c in colorsys.hsv_to_rgb(best * 0.382 % 1, 0.6, 1))
-        radius = size / 2.5
+        text = found.codes[best] + "?" * bool(deferred)
+        canvas.mark(row, col, text, _colour(best), filled=not deferred)
+    return canvas.jpeg()
+
+
+def map_points(photo: Photo) -> Points:
+    """The centres of the map's cells, row by row."""
+    cells = np.array(_map_cells(photo))
+    centres = (np.argwhere(np.ones(cells)) + 0.5) / cells
+    return (centres * [photo.rows, photo.cols]).astype(np.int32)
+
+
+def map_jpeg(photo: Photo, dense: Predictions) -> bytes:
+    """The photo tinted by the likeliest label, from predictions at its `map_points`."""
+    canvas, best = _Canvas(photo), dense.suggestions[:, 0]
+    palette = np.array([_colour(label) for label in range(len(dense.codes))], np.uint8)
+    tints = Image.fromarray(palette[best].reshape(*_map_cells(photo), 3))
+    tints = tints.resize(canvas.picture.size, Image.Resampling.NEAREST)
+    canvas.picture.paste(Image.blend(canvas.picture.convert("L").convert("RGB"), tints, 0.4))
+    shares = np.bincount(best) / len(best)
+    for place, label in enumerate(np.argsort(-shares)[:_LEGEND_LABELS], start=1):
+        if shares[label]:
+            text = f"{dense.codes[label]} {shares[label]:.0%}"
+            canvas.mark(1.5 * place * canvas.size, 1.5 * canvas.size, text, _colour(label))
+    return canvas.jpeg()
+
+
+def _map_cells(photo: Photo) -> tuple[int, int]:
+    side = max(photo.rows, photo.cols)
+    return math.ceil(_MAP_CELLS * photo.rows / side), math.ceil(_MAP_CELLS * photo.cols / side)
+
+
+def _colour(label: int) -> tuple[int, ...]:
+    """Hues a golden angle apart, so that labels near each other in the list differ most."""
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(label * 0.382 % 1, 0.7, 1))
+
+
+class _Canvas:
+    def __init__(self, photo: Photo) -> None:
+        side = max(photo.rows, photo.cols)
+        shrink = max((by for by in (2, 4, 8) if side / by >= _LEAST_SIDE_PX), default=1)
+        self.picture = Image.fromarray(photo.pixels(shrink))
+        self.size = max(10, max(self.picture.size) // 85)
+        self._font = ImageFont.load_default(self.size)
+
+    def mark(
+        self, row: float, col: float, text: str, colour: tuple[int, ...], *, filled: bool = True
+    ) -> None:
+        pen, radius = ImageDraw.Draw(self.picture), self.size / 2.5
         pen.circle((col, row), radius + 1, outline="black", width=4)
-        pen.circle((col, row), radius, None if deferred else colour, colour, width=2)
-        leftwards = col > picture.width * 0.85
+        pen.circle((col, row), radius, colour if filled else None, colour, width=2)
+        leftwards = col > self.picture.width * 0.85
+        row = min(max(row, self.size), self.picture.height - self.size)
         pen.text(
-            (col + (-2 if leftwards else 2) * radius, min(max(row, size), picture.height - size)),
-            " ".join(found.codes[best].split()) + "?" * bool(deferred),
+            (col + (-2 if leftwards else 2) * radius, row),
+            " ".join(text.split()),
             colour,
-            font,
+            self._font,
             anchor="rm" if leftwards else "lm",
             stroke_width=2,
             stroke_fill="black",
         )
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=85)
-    return file.getvalue()
+
+    def jpeg(self) -> bytes:
+        file = io.BytesIO()
+        self.picture.save(file, "JPEG", quality=85)
+        return file.getvalue()

@@ -1,10 +1,15 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
 from PIL import Image
+
+from reefsled.demo.reef import reef_photo
 
 
 def read(path):
@@ -98,3 +103,50 @@ def test_a_damaged_model_is_refused(run, model_file, reef, tmp_path):
     (tmp_path / "m").write_bytes(model_file.read_bytes()[:-500])
     done = run("annotate", tmp_path / "m", reef.photos, "-o", tmp_path / "out.csv", status=1)
     assert "m: is damaged" in done.stderr
+
+
+def test_a_killed_run_goes_on_and_gives_the_same_table(run, model_file, reef, tmp_path):
+    photos = shutil.copytree(reef.photos, tmp_path / "photos")
+    out, journal = tmp_path / "out.csv", tmp_path / "out.csv.unfinished"
+    command = ["annotate", model_file, photos, "--points", 1500, "--threads", 1, "-o"]
+    with subprocess.Popen([sys.executable, "-m", "reefsled", *map(str, [*command, out])]) as child:
+        while not journal.exists() or journal.read_bytes().count(b"\n") < 2:
+            assert child.poll() is None
+            time.sleep(0.005)
+        child.kill()
+    with journal.open("ab") as file:
+        file.write(b'["torn')
+    shutil.copy(photos / "generated_0008.jpg", photos / "generated_0001.jpg")
+
+    assert "Going on from a stopped run" in run(*command, out).stderr
+
+    run(*command, tmp_path / "whole.csv")
+    assert out.read_bytes() == (tmp_path / "whole.csv").read_bytes()
+    assert not journal.exists()
+
+
+def test_a_map_shows_each_substrate_in_a_colour_of_its_own(run, model_file, reef, tmp_path):
+    name = "generated_0001.jpg"
+    run("annotate", model_file, reef.photos / name, "-o", tmp_path / "o.csv", "--maps", tmp_path)
+    hue = np.asarray(Image.open(tmp_path / f"{name}.map.jpg").convert("HSV"))[..., 0].astype(int)
+    truth = reef_photo(name)[1]
+    common = [label for label in np.unique(truth) if np.mean(truth == label) > 0.1]
+    usual = [np.median(hue[truth == label]) for label in common]
+    assert len(common) > 2 and np.diff(np.sort(usual)).min() > 10
+    for label, own in zip(common, usual, strict=True):
+        assert np.mean(np.abs(hue[truth == label] - own) < 8) > 0.7
+
+
+def test_a_cluster_gives_the_same_model_and_table(run, model_file, reef, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+    monkeypatch.setenv("REEFSLED_CACHE", str(tmp_path / "cache"))
+    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **settings) as cluster:
+        there = ("--cluster", cluster.scheduler_address)
+        labels = (reef.annotations, "--labelset", reef.label_set)
+        run("train", reef.photos, *labels, "-o", tmp_path / "m", *there)
+        run("annotate", model_file, reef.photos, "-o", tmp_path / "there.csv", *there)
+        assert "do" in cluster.scheduler.task_prefixes
+    run("annotate", model_file, reef.photos, "-o", tmp_path / "here.csv")
+    assert (tmp_path / "m").read_bytes() == model_file.read_bytes()
+    assert (tmp_path / "there.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()

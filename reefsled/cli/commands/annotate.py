@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reefsled.cli import options
-from reefsled.cli.terminal import EXIT_PARTIAL, note, note_list, progress, say
+from reefsled.cli.terminal import EXIT_PARTIAL, note, note_list, say
 from reefsled.survey.errors import InputError
+
+if TYPE_CHECKING:
+    from reefsled.cli.folder_annotation import Job
+    from reefsled.inference.runtimes import RuntimeName
+    from reefsled.survey.points import PointPlan
 
 app = typer.Typer()
 
@@ -43,63 +48,101 @@ def annotate(
     defer: options.Defer = None,
     accuracy: options.WantedAccuracy = None,
     px_per_cm: options.PxPerCm = None,
+    metadata: Annotated[
+        Path | None,
+        typer.Option(help="A table that gives each photo's Height (cm), for its scale."),
+    ] = None,
     overlays: Annotated[
         Path | None, typer.Option(help="A folder for pictures of the labelled points.")
     ] = None,
+    maps: Annotated[
+        Path | None, typer.Option(help="A folder for pictures of the likeliest label everywhere.")
+    ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Label points on a folder of photos.
 
-    A photo that cannot be used is named and skipped, and the exit status is then 3.
+    A photo that cannot be used is named and skipped, and the exit status is then 3. If the command
+    is stopped, run it again: it goes on where it was.
     """
     if at and (points, layout, margin) != (None, None, None):
         raise typer.BadParameter("--at gives the points: leave out --points, --layout and --margin")
-    options.refuse_to_overwrite(output, model, photos, at)
-    if overlays and overlays.resolve().is_relative_to(photos.resolve()):
-        raise InputError(
-            overlays, "is inside the photo folder, where overlays would pass for photos"
-        )
+    options.refuse_to_overwrite(output, model, photos, at, metadata)
+    for pictures in (overlays, maps):
+        if pictures and pictures.resolve().is_relative_to(photos.resolve()):
+            raise InputError(
+                pictures, "is in the photo folder, where pictures would pass for photos"
+            )
+    if cluster:  # whose workers have other working folders
+        photos = photos.absolute()
+        overlays, maps = (folder and folder.absolute() for folder in (overlays, maps))
 
     import cv2
 
-    from reefsled.cli.folder_annotation import FolderAnnotation, Job
+    from reefsled.cli.folder_annotation import FolderAnnotation
     from reefsled.inference.annotator import Annotator
-    from reefsled.inference.workers import core_count, map_in_order
-    from reefsled.survey.photos import find_photos
+    from reefsled.inference.workers import core_count, open_mapper
     from reefsled.survey.points import PointPlan
-    from reefsled.survey.points_table import HEADER
-    from reefsled.survey.spreadsheets import write_csv
 
     cv2.setNumThreads(0)  # photos run side by side instead
     threads = threads or core_count()
-    named = runtime.value if runtime else None
+    named: RuntimeName | None = None if runtime is None else runtime.value
     annotator = Annotator(model, runtime=named, defer=defer, accuracy=accuracy)
     if at:
-        from reefsled.survey.annotations import read_annotations
-        from reefsled.survey.marked_photos import mark_photos
-
-        read = read_annotations(at, photos=photos, require=("row", "col"))
-        marked, match = mark_photos(photos, read, px_per_cm, each_point_once=True)
-        jobs = [Job(m.name, m.path, m.points, m.px_per_cm, m.numbers) for m in marked]
-        missing = [f"{name}: {why}" for name, why in match.missing.items()]
-        note_list(f"In {at}, but not among the photos", missing)
-        note_list(f"Photos with no point in {at}", match.unused)
+        jobs, unplaced = _jobs_at(at, photos, metadata, px_per_cm)
     else:
         count = PointPlan.count if points is None else points
         plan = PointPlan(count, (layout or Layout.random).value, margin or 0)
-        jobs = [Job(name, path, plan, px_per_cm) for name, path in find_photos(photos).items()]
-    if px_per_cm and not annotator.model.manifest.preprocessing.px_per_cm:
-        note("This model was trained with no scale, so --px-per-cm changes nothing.")
+        jobs, unplaced = _jobs_by(plan, photos, metadata, px_per_cm), 0
+    if (px_per_cm or metadata) and not annotator.model.manifest.preprocessing.px_per_cm:
+        note("This model was trained with no scale, so the photos' scale changes nothing.")
 
-    note(f"Running on {annotator.runs_on}, {threads} {'thread' if threads == 1 else 'threads'}.")
-    work = FolderAnnotation(annotator, photos, seed, overlays)
-    results = progress(map_in_order(work.annotate, jobs, threads), "Annotating", len(jobs))
-    write_csv(output, HEADER, work.rows(results))
+    here = f"{annotator.runs_on}, {threads} {'thread' if threads == 1 else 'threads'}"
+    note(f"Running on {f'the cluster at {cluster}' if cluster else here}.")
+    with open_mapper(threads, cluster) as mapper:
+        written = FolderAnnotation(annotator, photos, seed, overlays, maps).write(
+            jobs, output, mapper
+        )
     say(
-        f"Wrote {work.points:,} points on {len(jobs) - work.skipped:,} photos to {output}; "
-        f"{work.deferred / work.points:.0%} are deferred."
+        f"Wrote {written.points:,} points on {written.photos:,} photos to {output}; "
+        f"{written.deferred / written.points:.0%} are deferred."
     )
-    if work.skipped:
-        note(f"{work.skipped:,} of {len(jobs):,} photos were skipped; they are named above.")
+    if skipped := unplaced + len(jobs) - written.photos:
+        note(f"{skipped:,} of {unplaced + len(jobs):,} photos were skipped; they are named above.")
         raise typer.Exit(EXIT_PARTIAL)
+
+
+def _jobs_by(
+    plan: PointPlan, photos: Path, metadata: Path | None, px_per_cm: float | None
+) -> list[Job]:
+    from reefsled.cli.folder_annotation import Job
+    from reefsled.survey.photos import find_photos
+
+    found, scales = find_photos(photos), {}
+    if metadata:
+        from reefsled.survey.marked_photos import scales_from_metadata
+
+        scales = scales_from_metadata(metadata, found)
+    return [Job(name, path, plan, scales.get(name) or px_per_cm) for name, path in found.items()]
+
+
+def _jobs_at(
+    at: Path, photos: Path, metadata: Path | None, px_per_cm: float | None
+) -> tuple[list[Job], int]:
+    """The jobs, and the number of photos whose points could not be placed."""
+    from reefsled.cli.folder_annotation import Job
+    from reefsled.survey.annotations import read_annotations
+    from reefsled.survey.marked_photos import mark_photos
+
+    read = read_annotations(at, photos=photos, require=("row", "col"))
+    marked, match = mark_photos(photos, read, px_per_cm, metadata=metadata, each_point_once=True)
+    for text in read.notes:
+        note(text)
+    missing = [f"{name}: {why}" for name, why in match.missing.items()]
+    note_list(f"In {at}, but not among the photos", missing)
+    note_list(f"Photos with no point in {at}", match.unused)
+    return [Job(m.name, m.path, m.points, m.px_per_cm, m.numbers) for m in marked], len(
+        read.skipped
+    )
