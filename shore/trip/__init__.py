@@ -1,0 +1,1 @@
+"""Looking after a trip: clocks, tracks, transects, exclusions and frozen results."""
