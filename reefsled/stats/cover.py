@@ -62,6 +62,7 @@ class Cover:
     def status(self) -> list[str]:
         """For each cell, in a word or two, what its figures rest on."""
         cases = {
+            "no labels": self.points == 0,
             "fully reviewed": self.by_experts == self.points,
             "not expert-checked": self.unchecked > np.where(self.by_experts > 0, 0.05, 0),
             "unaudited": (self.unaudited > 0) & (self.sampled == 0),

@@ -122,6 +122,8 @@ def in_natural_order(text: pl.Series) -> pl.Series:
 
 def _ranks(column: pl.Series) -> Ints:
     """Each cell's place among the column's values, with empty cells last."""
+    if column.name == "file":  # in the order given, so that before.csv precedes after.csv
+        return column.rle_id().to_numpy()
     values = column.drop_nulls().unique()
     ranks = (in_natural_order(values) if column.dtype == pl.String else values).rank("dense")
     return column.replace_strict(values, ranks, default=len(values) + 1).to_numpy()

@@ -181,7 +181,9 @@ def _finish(
         rows = rows.with_columns(pl.col("reason").drop_nulls().first().over(whole_photo))
     left_out = rows.drop_nulls("reason").unique(whole_photo)["reason"].value_counts()
     rows = rows.with_columns(natural=in_natural_order(rows["photo"]))
-    rows = rows.filter(pl.col("reason").is_null()).sort("file", "dive", "natural", "row")
+    rows = rows.filter(pl.col("reason").is_null()).sort(
+        pl.min("row").over("file"), "dive", "natural", "row"
+    )
     if not len(rows):
         raise InputError(path, "every photo is excluded")
     kept, width = rows["row"].to_numpy().astype(np.int64), len(labels)

@@ -316,3 +316,11 @@ def test_peoples_rows_in_a_coralnet_export_are_known_but_no_sample(data, cover):
     assert table.select("Points", "Reviewed", "Status").unique().rows() == [
         (1000, 500, "unaudited")
     ]
+
+
+def test_files_are_compared_in_the_order_given(survey, save, tmp_path):
+    people = survey.select("Name", "Date", Label="Truth")
+    before = save(people.filter(Date="2024-03-01"), "before.csv")
+    after = save(people.filter(Date="2025-03-01"), "after.csv")
+    export_cover([before, after], {"differences": tmp_path / "d.csv"}, CoverOptions(compare="File"))
+    assert pl.read_csv(tmp_path / "d.csv")["Difference"][0] == pytest.approx(-35, abs=3)
