@@ -114,7 +114,7 @@ def video_entries(path: Path, notify: Notify) -> Generator[Entry, None, None]:
         at_s = -step_s
         for index in itertools.count():
             # A bare stream may have no time stamps, and joined files' stamps start again.
-            stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            stamp_s = max(0.0, video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
             at_s = stamp_s if stamp_s > at_s else at_s + step_s
             frame = Frame(b"", time.monotonic(), f"{stem}_{index:06}.jpg", f"{key}/{index}")
             yield Entry(replace(frame, recording_s=at_s, is_recorded=True), load)
