@@ -104,9 +104,10 @@ def _follow_dive(uplink: Uplink, line: ShoreLine, ended: threading.Event) -> Non
             announced_at = began
         for _ in uplink.send_labels(line):
             pass
-        for _ in uplink.send_rest(line):
-            if time.monotonic() - began > _CYCLE_S:
-                break
+        rest = uplink.send_rest(line)
+        with contextlib.suppress(StopIteration):
+            while time.monotonic() - began < _CYCLE_S:
+                next(rest)
         ended.wait(began + _CYCLE_S - time.monotonic())
 
 

@@ -77,12 +77,7 @@ def fetch_model(line: ShoreLine, store: Path, model: SignedModel) -> Iterator[in
     if hashlib.sha256(data).hexdigest() != model.sha256:
         draft.unlink()
         raise ReefsledError(f"model {model.id} arrived damaged, and will be fetched again")
-    try:
-        Annotator(parse_model(data, f"model {model.id}"))
-    except ReefsledError:
-        raise
-    except Exception as error:  # the runtimes raise kinds of their own
-        raise ReefsledError(f"model {model.id} does not run on this sled ({error})") from error
+    Annotator(parse_model(data, f"model {model.id}"))  # which runs its self-test
     write_bytes(path, data)
     received = _read(store)
     received.accepted = model.id

@@ -15,7 +15,7 @@ from reefsled.shore.models import Dive, Labelling, MachineModel, Photo
 from reefsled.shore.points import make_current
 from reefsled.survey.dives import DivePhoto
 from reefsled.survey.messages import SUM_STEPS, Entry, Labels, Stage
-from reefsled.survey.packed_points import ORDER_STEPS, unpack_points
+from reefsled.survey.packed_points import ORDER_STEPS, unpack_points, unpack_table
 from reefsled.survey.photos import PHOTO_SUFFIXES
 
 MAX_BATCH_PHOTOS = 500
@@ -110,8 +110,8 @@ def _read(dive: Dive, number: int, entry: Entry, models: Mapping[str, MachineMod
 
 def _labelling(photo: Photo, labels: Labels, model: MachineModel | None) -> Labelling:
     records = unpack_points(labels.points, labels.count)
-    sums = np.array(labels.sums, "<f8") / SUM_STEPS
     known = len(model.label_ids) if model else 0
+    sums = unpack_table(labels.sums, known, [32])[:, 0] / SUM_STEPS if model else np.zeros(0)
     if (records["row"] >= labels.rows).any() or (records["col"] >= labels.cols).any():
         raise ValueError("it has a point outside the photo")
     if (
@@ -119,7 +119,7 @@ def _labelling(photo: Photo, labels: Labels, model: MachineModel | None) -> Labe
         or records["percents"].max(initial=0) > 100
     ):
         raise ValueError("it has an impossible queue order or confidence")
-    if len(sums) != known or records["suggestions"].max(initial=0) >= max(known, 1):
+    if records["suggestions"].max(initial=0) >= max(known, 1):
         raise ValueError("its labels are not its model's")
     if model and abs(sums.sum() - labels.count) > 0.01 * labels.count + known / SUM_STEPS:
         raise ValueError("its probabilities do not sum to its number of points")
@@ -128,7 +128,7 @@ def _labelling(photo: Photo, labels: Labels, model: MachineModel | None) -> Labe
         model=model,
         current=True,
         novelty=labels.novelty,
-        probability_sums=sums.tobytes(),
+        probability_sums=sums.astype("<f8").tobytes(),
         points=records.tobytes(),
     )
 

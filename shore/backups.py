@@ -52,8 +52,7 @@ def restore(backup: Path, folder: Path, database: str | None = None) -> None:
         use_database(database)
         if apps.get_model("shore", "Sled").objects.exists():
             raise ReefsledError("that database already holds a shore; restore into an empty one")
-    folder.mkdir(parents=True, exist_ok=True)
-    folder.chmod(0o700)
+    home.make_private(folder)
     with _new_database(folder) as draft:
         shutil.copyfile(backup / home.SQLITE, draft)
         if database:
@@ -68,8 +67,7 @@ def _claim(target: Path, shore: home.Shore) -> None:
     if not (target / _MARK).is_file():
         if target.exists() and any(target.iterdir()):
             raise InputError(target, "holds other files; back up into a new folder")
-        target.mkdir(parents=True, exist_ok=True)
-        target.chmod(0o700)
+        home.make_private(target)
         (target / _MARK).write_text(shore.keys.certificate, "ascii")
     elif (target / _MARK).read_text("ascii") != shore.keys.certificate:
         raise InputError(target, "is a backup of another shore; back up into a new folder")

@@ -95,7 +95,6 @@ def likely_addresses() -> list[str]:
     config = current_shore().config
     if not config.own_broker and not is_loopback(config.mqtt_host):
         return [config.mqtt_host]
-    served = "127.0.0.1" if config.mqtt_host in ("0.0.0.0", "::") else config.mqtt_host
     numbers = [
         entry.address
         for entries in psutil.net_if_addrs().values()
@@ -103,7 +102,7 @@ def likely_addresses() -> list[str]:
         if entry.family == socket.AF_INET and not is_loopback(entry.address)
     ]
     name = socket.gethostname().partition(".")[0]
-    return list(dict.fromkeys([served, *numbers, f"{name}.local", name]))
+    return list(dict.fromkeys([config.mqtt_host, *numbers, f"{name}.local", name]))
 
 
 def is_loopback(host: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,8 +63,7 @@ def open_shore(folder: Path, *, create: bool = False, database: str | None = Non
             raise InputError(folder, "is not a shore's data folder; `shore serve` makes one")
         if not (folder / _OPENING).exists():
             require_empty(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o700)
+        make_private(folder)
     start_django()
     with FileLock(folder / _OPENING):
         if not (folder / CONFIG).exists():
@@ -90,6 +90,12 @@ def open_shore(folder: Path, *, create: bool = False, database: str | None = Non
 def start_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "reefsled.shore.settings"
     django.setup()
+
+
+def make_private(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(PermissionError):  # exFAT has no permissions
+        folder.chmod(0o700)
 
 
 def require_empty(folder: Path) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 from django.db import DataError, IntegrityError, transaction
 from django.db.models import F, Max
+from django.utils import timezone
 
 from reefsled.shore.arrivals import add_photos
 from reefsled.shore.catalogue import add_manifest
@@ -64,7 +65,7 @@ def take(sled: Sled, message: Message) -> None:
 def set_aside(sled: Sled, address: str, cause: str) -> None:
     item = _ITEM.fullmatch(address)
     dive = sled.dives.filter(uid=item[2], captured__gte=int(item[3])).first() if item else None
-    facts = {"dive": dive, "cause": _tame(cause)}
+    facts = {"dive": dive, "cause": _tame(cause), "at": timezone.now()}
     address = item[1] if item and dive else _tame(address)
     SetAside.objects.update_or_create(facts, sled=sled, address=address)
     if dive is None:
@@ -163,7 +164,7 @@ def _take_patch(sled: Sled, payload: bytes, dive: str, number: str, point: str, 
 
 
 def _take_apology(sled: Sled, payload: bytes, address: str) -> None:
-    set_aside(sled, address, f"the sled cannot send it: {payload[:300].decode(errors='replace')}")
+    set_aside(sled, address, payload[:300].decode(errors="replace"))
 
 
 _KINDS: list[tuple[re.Pattern[str], Callable[..., None]]] = [

@@ -41,7 +41,8 @@ def register(sled: Sled, offer: Offer, *, over_link: bool) -> Dive:
         if offer.attempt and offer.attempt != dive.attempt:
             dive.attempt = offer.attempt
             dive.set_aside.all().delete()
-            dive.sled.set_aside.filter(address__in=[f"model/{m}" for m in offer.models]).delete()
+            models = Q(address__in=[f"model/{uid}" for uid in offer.models])
+            dive.sled.set_aside.filter(models | Q(address__contains=dive.uid)).delete()
         before = dive.captured, dive.judged, dive.labelled  # an old drive takes nothing back
         dive.captured, dive.judged, dive.labelled = map(max, before, reached)
         dive.ended = dive.ended or offer.ended

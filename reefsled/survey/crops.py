@@ -13,7 +13,7 @@ from reefsled.survey.points import Points
 
 CROP_PX = 224
 MAX_CROP_BYTES = 60_000
-_QUALITY = 55
+_QUALITY = 62
 
 
 def crop_shrink(rows: int, cols: int) -> int:

@@ -19,7 +19,7 @@ from msgspec import Meta, Struct
 from reefsled.survey.dives import Dive, DivePhoto, Flag, PhotoLabels
 from reefsled.survey.manifest import MAX_LABELS, Preprocessing
 from reefsled.survey.model_file import MAX_MODEL_BYTES
-from reefsled.survey.packed_points import pack_points, point_records
+from reefsled.survey.packed_points import pack_points, pack_table, point_records
 from reefsled.survey.pixels import MAX_SIDE_PX
 from reefsled.survey.points import MAX_POINTS
 from reefsled.survey.telemetry import Health
@@ -113,7 +113,7 @@ class Labels(Struct, frozen=True, array_like=True):
     points: bytes
     model: ModelId | None = None
     novelty: Annotated[float, Meta(ge=-1e30, le=1e30)] | None = None
-    sums: Annotated[list[Bytes], Meta(max_length=MAX_LABELS)] = []
+    sums: bytes = b""
 
 
 class Entry(Struct, frozen=True, array_like=True):
@@ -158,7 +158,7 @@ def encode_entry(photo: DivePhoto, labels: PhotoLabels | None) -> bytes:
         facts = labels.flags, labels.rows, labels.cols, labels.px_per_cm, len(labels.points)
         packed = Labels(*facts, pack_points(point_records(labels)))
         if found := labels.found:
-            sums = np.rint(found.probability_sums * SUM_STEPS).astype(int).tolist()
+            sums = pack_table(np.rint(found.probability_sums[:, None] * SUM_STEPS).astype(int))
             packed = Labels(*facts, packed.points, found.model, found.novelty, sums)
     return msgspec.msgpack.encode(Entry(msgspec.structs.replace(photo, key=None), packed))
 

@@ -25,7 +25,7 @@ POINT = np.dtype(
 )
 PointRecords = NDArray[np.void]
 
-_MOST_BITS = np.array([16, 16, 32, 1, *[16] * SUGGESTIONS, *[7] * SUGGESTIONS])
+_MOST_BITS = [16, 16, 32, 1, *[16] * SUGGESTIONS, *[7] * SUGGESTIONS]
 
 
 def point_records(labels: PhotoLabels) -> PointRecords:
@@ -40,24 +40,32 @@ def point_records(labels: PhotoLabels) -> PointRecords:
     return records
 
 
-def pack_points(records: PointRecords) -> bytes:
-    """A byte for each column's width in bits, then each point's columns, the lowest bit first."""
-    table = np.column_stack([records[name] for name in POINT.names or ()]).astype("<u4", order="C")
+def pack_table(table: NDArray[np.integer]) -> bytes:
+    """A byte for each column's width in bits, then each row's numbers, the lowest bit first."""
+    table = table.astype("<u4", order="C")
     widths = np.array([int(top).bit_length() for top in table.max(axis=0, initial=0)], np.uint8)
     bits = np.unpackbits(table.view(np.uint8), axis=1, bitorder="little")[:, _used(widths)]
     return widths.tobytes() + np.packbits(bits, bitorder="little").tobytes()
 
 
-def unpack_points(data: bytes, count: int) -> PointRecords:
-    columns = len(_MOST_BITS)
+def unpack_table(data: bytes, count: int, most_bits: Sequence[int]) -> NDArray[np.uint32]:
+    columns = len(most_bits)
     widths = np.frombuffer(data, np.uint8, columns)
     each = int(widths.sum())
-    if (widths > _MOST_BITS).any() or len(data) != columns + (count * each + 7) // 8:
-        raise ValueError(f"its bytes are not those of {count} points")
-    given = np.unpackbits(np.frombuffer(data, np.uint8, offset=columns), bitorder="little")
+    if (widths > most_bits).any() or len(data) != columns + (count * each + 7) // 8:
+        raise ValueError(f"its packed numbers are not {count} rows")
+    given = np.unpackbits(np.frombuffer(data[columns:], np.uint8), bitorder="little")
     bits = np.zeros((count, 32 * columns), np.uint8)
     bits[:, _used(widths)] = given[: count * each].reshape(count, each)
-    table = np.packbits(bits, axis=1, bitorder="little").view("<u4")
+    return np.packbits(bits, axis=1, bitorder="little").view("<u4")
+
+
+def pack_points(records: PointRecords) -> bytes:
+    return pack_table(np.column_stack([records[name] for name in POINT.names or ()]))
+
+
+def unpack_points(data: bytes, count: int) -> PointRecords:
+    table = unpack_table(data, count, _MOST_BITS)
     records = np.empty(count, POINT)
     records["row"], records["col"], records["order"], records["deferred"] = table[:, :4].T
     records["suggestions"], records["percents"] = table[:, 4:-SUGGESTIONS], table[:, -SUGGESTIONS:]

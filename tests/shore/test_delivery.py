@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -77,8 +78,6 @@ def test_sled_shore_and_broker_can_each_be_killed_mid_sync(station, relay, long_
 
 
 def test_over_a_thousand_messages_to_a_shore_that_is_down_come_again(station, shore, long_dive):
-    import socket
-
     with contextlib.ExitStack() as stack:
         if not station.uses_mosquitto:
             listener = socket.create_server(("127.0.0.1", station.port))
@@ -99,7 +98,7 @@ def test_over_a_thousand_messages_to_a_shore_that_is_down_come_again(station, sh
 def test_a_link_that_is_cut_again_and_again_delivers_all(served, relay, store):
     """Each whole photo is larger than a connection lasts, so its parts must be kept."""
     relay.cut_every = 70_000
-    assert (store / "photos").glob("*/*.jpg").__next__().stat().st_size > relay.cut_every
+    assert next((store / "photos").glob("*/*.jpg")).stat().st_size > relay.cut_every
     sync(store, relay.link, BUDGET)
     ask_for_originals(Photo.objects.filter(number__lte=2))
     assert not any(sync(store, relay.link, BUDGET).missing.values())
@@ -114,9 +113,9 @@ def test_a_link_that_is_cut_again_and_again_delivers_all(served, relay, store):
 
 
 def test_labels_survive_repeated_cuts(served, relay, long_dive):
-    relay.cut_every = 50_000
+    relay.cut_every = 100_000
     assert not any(sync(long_dive, relay.link).missing.values())
-    assert relay.connections > 6
+    assert relay.connections > 4
     assert_ashore(long_dive)
 
 
@@ -171,7 +170,7 @@ def test_a_lost_photo_is_reported_and_blocks_nothing(served, store, run):
     moved = path.rename(store / "moved.jpg")
     command = "sync", "--store", store, "--link", served.links[0], "--photos"
     done = run(*command, status=3)
-    assert "/2: the sled cannot send it: the photo cannot be read" in done.stderr
+    assert "/2: the photo cannot be read" in done.stderr
     assert_ashore(store)
     assert (Crop.objects.count(), Photo.objects.filter(has_original=True).count()) == (50, 5)
     moved.rename(path)

@@ -45,11 +45,15 @@ def import_(
     is_store, on_drive = (path / DATABASE).is_file(), find_dives(path)
     table = labels or (None if is_store or on_drive else _only_table(path))
     open_shore(data, create=True, database=database)
+    from django.utils import timezone
+
     from reefsled.shore.catalogue import add_manifest
+    from reefsled.shore.models import SetAside
     from reefsled.shore.standing import describe_dive, set_aside_of
 
     if model:
         add_manifest(load_model(model).members[MANIFEST])
+    began = timezone.now()
     problems: list[str] = []
     wanted = round(crop_mb * 1e6), photos
     if table:
@@ -61,7 +65,7 @@ def import_(
     for dive in dives:
         dive.refresh_from_db()
         say(describe_dive(dive))
-        problems += set_aside_of(dive.set_aside.all(), most=20)
+    problems += set_aside_of(SetAside.objects.filter(at__gte=began), most=19)
     note_list("Not imported", problems)
     if problems:
         raise typer.Exit(EXIT_PARTIAL)

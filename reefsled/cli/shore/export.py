@@ -1,0 +1,71 @@
+"""`reefsled shore export`."""
+
+from __future__ import annotations
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reefsled.cli.commands.cover import Level
+from reefsled.cli.label_options import MetadataFile
+from reefsled.cli.options import LabelSetFile, refuse_to_overwrite
+from reefsled.cli.shore import Data, Dives
+from reefsled.cli.terminal import note, note_list, say
+from reefsled.survey.errors import InputError
+
+app = typer.Typer()
+
+
+class Kind(str, Enum):
+    points = "points"
+    cover = "cover"
+    report = "report"
+    dwca = "dwca"
+    geojson = "geojson"
+    coralnet = "coralnet"
+
+
+@app.command()
+def export(
+    kind: Annotated[Kind, typer.Argument(case_sensitive=False)],
+    data: Data,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
+    dive: Dives = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN,...", help="Such as Dive, Site, Transect or Depth band."),
+    ] = None,
+    level: Annotated[Level, typer.Option(case_sensitive=False)] = Level.label,
+    labelset: LabelSetFile = None,
+    metadata: MetadataFile = None,
+    taxa: Annotated[
+        Path | None, typer.Option(help="Code, Scientific name and AphiaID, for the archive.")
+    ] = None,
+) -> None:
+    """Write every point with machine and human labels, or cover as a table, report or archive."""
+    from reefsled.shore.home import CONFIG, KEYS, SQLITE, open_shore
+
+    shore = open_shore(data)
+    from reefsled.reports.cover_methods import cautions
+    from reefsled.shore.asks import dives_named
+    from reefsled.shore.exports import write_cover, write_points
+    from reefsled.shore.receipts import photos_missing
+    from reefsled.stats.cover_table import CoverOptions
+
+    if any(output.resolve().is_relative_to(shore.folder / own) for own in (CONFIG, KEYS, SQLITE)):
+        raise InputError(output, "is one of the shore's own files; choose another name")
+    refuse_to_overwrite(output, labelset, metadata, taxa)
+    dives = dives_named(dive or ())
+    behind = [f"{d.uid}: {count:,} photos" for d in dives if (count := photos_missing(d))]
+    note_list("Still on the sleds, and so left out", behind)
+    if kind is Kind.points:
+        write_points(output, dives)
+    else:
+        columns = [name.strip() for names in by or [] for name in names.split(",") if name.strip()]
+        asked = CoverOptions(by=columns, level=level.value, labelset=labelset, metadata=metadata)
+        table = write_cover(dives, {kind.value: output}, asked, taxa)
+        for text in dict.fromkeys([*table.survey.notes, *cautions(table)]):
+            note(text)
+    say(f"Wrote {output}.")

@@ -1,0 +1,161 @@
+"""Every point, with the machine's and people's labels side by side; and cover from that table."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from django.db.models import QuerySet
+
+from reefsled.reports.cover_files import export_cover
+from reefsled.shore.catalogue import standing_labels
+from reefsled.shore.ingest import original_path
+from reefsled.shore.models import Answer, Dive, Label, Labelling, MachineModel, Photo, Point
+from reefsled.shore.points import standing_answers
+from reefsled.stats.cover_table import CoverOptions, CoverTable
+from reefsled.survey import labels, points_table
+from reefsled.survey.dives import photo_times, utc_text
+from reefsled.survey.errors import ReefsledError
+from reefsled.survey.packed_points import ORDER_STEPS
+from reefsled.survey.predictions import Predictions
+from reefsled.survey.spreadsheets import write_csv
+
+Row = list[object]
+
+_PEOPLE = (*points_table.REVIEW_HEADER[:4], "Answers")
+HEADER = (
+    *points_table.HEADER,
+    *_PEOPLE,
+    points_table.BATCH,
+    *("Sled", "Dive", "Site", "Transect", "Original name"),
+    *("Date", "Latitude", "Longitude", "Depth", "Altitude", "Excluded"),
+)
+_LABEL, _ANNOTATOR, _ORDER = map(HEADER.index, ("Label code", "Annotator", "Queue order"))
+
+
+def write_points(path: Path, dives: QuerySet[Dive]) -> None:
+    write_csv(path, HEADER, _all_rows(dives))
+
+
+def write_cover(
+    dives: QuerySet[Dive], outputs: Mapping[str, Path], options: CoverOptions, taxa: Path | None
+) -> CoverTable:
+    """By way of the points table, so that `reefsled cover` gives the same figures from it."""
+    models = MachineModel.objects.filter(manifest_json__isnull=False)
+    options = replace(
+        options,
+        labels=[
+            labels.Label(row.code, row.name, row.group, row.counted)
+            for row in Label.objects.filter(merged_into=None)
+        ],
+        manifests={model.uid: model.manifest for model in models},
+    )
+    originals = Photo.objects.filter(dive__in=dives, has_original=True).only("name")
+    with tempfile.TemporaryDirectory() as folder:
+        points = Path(folder, "points at the shore.csv")
+        # With no model, what people have labelled is a random sample, and the rest says nothing.
+        write_csv(points, HEADER, (row for row in _all_rows(dives) if row[_LABEL]))
+        photos = {photo.name: original_path(photo) for photo in originals}
+        return export_cover(points, outputs, options, photos, taxa)
+
+
+def _all_rows(dives: QuerySet[Dive]) -> Iterator[Row]:
+    if not Labelling.objects.filter(photo__dive__in=dives).exists():
+        raise ReefsledError("the shore has no points to export yet: sync or import a dive first")
+    codes = {key: label.code for key, label in standing_labels().items()}
+    for dive in dives.select_related("sled").order_by("first_heard_at", "uid"):
+        yield from _dive_rows(dive, codes)
+
+
+def _dive_rows(dive: Dive, codes: Mapping[int, str]) -> Iterator[Row]:
+    places, people = _places(dive), _people(dive, codes)
+    models = MachineModel.objects.defer("manifest_json").in_bulk()
+    nobody: Row = [None] * len(_PEOPLE)
+    current = Labelling.objects.filter(photo__dive=dive, current=True).order_by("photo__number")
+    for labelling in current.iterator(500):
+        if labelling.photo_id not in places:  # it has come since the export began
+            continue
+        name, place = places[labelling.photo_id]
+        rows = _machine_rows(name, labelling, models.get(labelling.model_id), codes)
+        for number, row in enumerate(rows, 1):
+            final, cells = people.get((labelling.photo_id, number), (None, nobody))
+            if final:
+                row[_LABEL], row[_ANNOTATOR] = final
+            yield [*row, *cells, labelling.batch, *place]
+
+
+def _machine_rows(
+    name: str, labelling: Labelling, model: MachineModel | None, codes: Mapping[int, str]
+) -> Iterator[Row]:
+    records = labelling.records
+    points, order = (
+        np.column_stack([records["row"], records["col"]]),
+        records["order"] / ORDER_STEPS,
+    )
+    if model is None:
+        for number, (point, place) in enumerate(zip(points.tolist(), order, strict=True), 1):
+            row: Row = [name, number, *point, *[None] * (len(points_table.HEADER) - 4)]
+            row[_ORDER] = round(float(place), 7)
+            yield row
+        return
+    # Merged labels share a code, and so one sum.
+    own = list(dict.fromkeys(codes[key] for key in model.label_ids))
+    place_of = np.array([own.index(codes[key]) for key in model.label_ids])
+    ranks = slice(len(model.label_ids))
+    found = Predictions(
+        model=model.uid,
+        codes=own,
+        points=points.astype(np.int32),
+        suggestions=place_of[records["suggestions"][:, ranks]],
+        confidences=(records["percents"][:, ranks] / 100).astype(np.float32),
+        deferred=records["deferred"].astype(bool),
+        probability_sums=np.bincount(place_of, np.frombuffer(labelling.probability_sums, "<f8")),  # type: ignore[arg-type]
+        novelty=labelling.novelty or 0.0,
+    )
+    yield from points_table.point_rows(name, found, order)
+
+
+def _places(dive: Dive) -> dict[int, tuple[str, Row]]:
+    """By each photo's id, its name and its last cells."""
+    photos = list(dive.photos.order_by("number"))
+    records = [photo.record for photo in photos]
+    places = {}
+    for photo, record, (unix_s, _) in zip(
+        photos, records, photo_times(dive.record, records), strict=True
+    ):
+        where = photo.latitude, photo.longitude, photo.depth_m, photo.altitude_m
+        cells: Row = [
+            *(dive.sled.name, dive.uid, dive.site, photo.transect, record.original_name),
+            utc_text(unix_s),
+            *(None if value is None else round(value, 7) for value in where),
+            dive.excluded or photo.excluded,
+        ]
+        places[photo.id] = photo.name, cells
+    return places
+
+
+def _people(
+    dive: Dive, codes: Mapping[int, str]
+) -> dict[tuple[int, int], tuple[tuple[str, str] | None, Row]]:
+    """By photo's id and point: the final label with who gave it, and the cells under `_PEOPLE`."""
+    answers = defaultdict(list)
+    given = Answer.objects.filter(point__dive=dive).select_related("person").order_by("id")
+    for answer in standing_answers(given):
+        answers[answer.point_id].append(answer)
+    people = {}
+    for point in Point.objects.filter(dive=dive, answered=True):
+        said = {a.person.username: codes.get(a.label_id) for a in answers[point.id]}
+        expert, volunteers = codes.get(point.expert_label_id), codes.get(point.volunteer_label_id)
+        final = None
+        if code := expert or volunteers:
+            by = [a.person.username for a in answers[point.id] if a.expert == bool(expert)]
+            final = code, "; ".join([name for name in by if said[name] == code] or by)
+        marks = ("yes" if mark else None for mark in (point.chosen, point.random_check))
+        cells: Row = [expert, volunteers, *marks, json.dumps(said, ensure_ascii=False)]
+        people[point.photo_id, point.number] = final, cells
+    return people
