@@ -25,13 +25,21 @@ _STATUS_S = 60.0
 _RESTART_S = 30.0
 FINISH_S = 15.0  # after the dive, for what is left
 
+# Before the slow imports, it gives way to the dive, and leaves Ctrl-C for the dive to handle.
+_START = f"""
+import os, signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+if hasattr(os, "nice"):
+    os.nice(10)
+from {__name__} import main
+main()
+"""
+
 
 @contextlib.contextmanager
 def background_sync(store: Path, link_file: Path, notify: Callable[[str], None]) -> Iterator[None]:
     """Enter once the dive has begun in its store, and leave once it has ended there."""
-    # Its priority drops before the slow imports, which would compete with the dive's first photos.
-    start = f"import os; getattr(os, 'nice', int)(19); import {__name__} as it; it.main()"
-    command = [sys.executable, "-c", start, str(store), str(link_file)]
+    command = [sys.executable, "-c", _START, str(store), str(link_file)]
     ended, starting = threading.Event(), threading.Lock()
     running: list[subprocess.Popen[bytes]] = []
 
@@ -42,9 +50,7 @@ def background_sync(store: Path, link_file: Path, notify: Callable[[str], None])
                     return
                 pipe = subprocess.PIPE
                 with contextlib.suppress(OSError):
-                    running[:] = [
-                        subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
-                    ]
+                    running[:] = [subprocess.Popen(command, stdin=pipe, stdout=pipe)]
             for process in running:
                 for said in process.stdout or ():
                     notify(said.decode(errors="replace").strip())

@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from reefsled.edge.labeller import within_reach
 from reefsled.edge.store import Store
 from reefsled.inference.patches import Pyramid
 from reefsled.survey.crops import cut_crops
@@ -128,7 +129,7 @@ class Outbox:
             try:
                 labels = self._labels(number, wanted)
                 photo = open_photo(self._source.path_of(self._photo(number)))
-                pyramid = Pyramid(photo, how, labels.px_per_cm)
+                pyramid = Pyramid(photo, how, within_reach(labels.px_per_cm, photo, how))
             except ReefsledError as error:
                 yield self._apology("patch", number, error)
                 continue

@@ -51,7 +51,9 @@ def station(sleds: int, *, mosquitto: bool) -> Iterator[tuple[Station, list[Path
         with contextlib.closing(Station(shore.folder, mosquitto=mosquitto)) as made:
             links = [Path(folder, f"sled-{i}.link") for i in range(sleds)]
             for path in links:
-                path.write_bytes(enrol(path.stem, addresses=["127.0.0.1"], port=made.port).to_bytes())
+                path.write_bytes(
+                    enrol(path.stem, addresses=["127.0.0.1"], port=made.port).to_bytes()
+                )
             if mosquitto:
                 write_broker_files(shore, accounts(), "127.0.0.1", made.port)
                 made.start_broker()

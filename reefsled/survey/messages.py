@@ -17,7 +17,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from reefsled.survey.dives import Dive, DivePhoto, Flag, PhotoLabels
-from reefsled.survey.manifest import MAX_LABELS, Preprocessing
+from reefsled.survey.manifest import Preprocessing
 from reefsled.survey.model_file import MAX_MODEL_BYTES
 from reefsled.survey.packed_points import pack_points, pack_table, point_records
 from reefsled.survey.pixels import MAX_SIDE_PX

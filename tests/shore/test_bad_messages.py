@@ -54,7 +54,9 @@ def test_bad_messages_do_no_harm(served, store):
             line.ask("offer", offer, Receipt)
     assert contents() == before
     assert SetAside.objects.filter(sled__name="one").count() == len(bad) + 1
-    assert "no such dive" in SetAside.objects.get(sled__name="two", address=others_crop.address).cause
+    assert (
+        "no such dive" in SetAside.objects.get(sled__name="two", address=others_crop.address).cause
+    )
     assert not any(sync(store, served.links[0], 10**7, originals=True).missing.values())
     assert Crop.objects.count() == 60
 
