@@ -3,7 +3,7 @@
 Four folds by photo: a photo's fold is its place in name order, modulo 4. Each fold's model,
 mixtures and calibration included, is trained on the other three folds alone.
 
-    python scripts/bench_accuracy.py [--recipe paper] [--peer] [SURVEY ...]
+    python scripts/bench_accuracy.py [--recipe deep] [--peer] [--conditions] [SURVEY ...]
 
 A survey is a folder with `photos/` and `annotations.csv`.
 """
@@ -15,17 +15,23 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 import polars as pl
 
+from reefsled import Annotator
 from reefsled.survey.annotations import read_annotations
 from reefsled.survey.marked_photos import mark_photos
+from reefsled.survey.pixels import open_photo
 from reefsled.survey.spreadsheets import write_csv
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FOLDS = 4
+Change = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def reefsled(*arguments: object) -> None:
@@ -34,20 +40,72 @@ def reefsled(*arguments: object) -> None:
         sys.exit(done.stderr)
 
 
-def held_out_labels(survey: Path, recipe: str, seed: int, scratch: Path) -> pl.DataFrame:
+def lit(gains: Sequence[float]) -> Change:
+    """Gains on the stored 8-bit values of R, G and B."""
+    return lambda pixels, points: (cv2.multiply(pixels, (*gains, 0)), points)
+
+
+def resized(factor: float) -> Change:
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+    return lambda pixels, points: (
+        cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=method),
+        np.floor(points * factor),
+    )
+
+
+def turned(degrees: float) -> Change:
+    def change(pixels: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centre, side = np.array(pixels.shape[1::-1]) / 2, int(np.hypot(*pixels.shape[:2])) + 2
+        move = cv2.getRotationMatrix2D(centre.tolist(), degrees, 1)
+        move[:, 2] += side / 2 - centre
+        how = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REFLECT_101}
+        moved = points[:, ::-1] @ move[:, :2].T + move[:, 2]
+        return cv2.warpAffine(pixels, move, (side, side), **how), moved[:, ::-1]
+
+    return change
+
+
+CONDITIONS = {
+    "darker, ×0.7": lit([0.7] * 3),
+    "brighter, ×1.3": lit([1.3] * 3),
+    "bluer, red ×0.85 and blue ×1.1": lit([0.85, 1, 1.1]),
+    "greener, green ×1.1": lit([1, 1.1, 1]),
+    "higher, scale ×0.7, not corrected": resized(0.7),
+    "lower, scale ×1.4, not corrected": resized(1.4),
+    "turned 45°": turned(45),
+    "turned 90°": turned(90),
+}
+
+
+def right_under_conditions(model: Path, photos: Path, test: Path) -> Counter[str]:
+    annotator, right = Annotator(model), Counter()
+    for photo in mark_photos(photos, read_annotations(test))[0]:
+        pixels = open_photo(photo.path).pixels()
+        for name, change in CONDITIONS.items():
+            found = annotator.annotate(*change(pixels, photo.points))
+            right[name] += int(np.sum(np.array(found.labels) == photo.labels))
+    return right
+
+
+def held_out_labels(
+    survey: Path, options: argparse.Namespace, scratch: Path
+) -> tuple[pl.DataFrame, Counter[str]]:
     points = read_annotations(survey / "annotations.csv").points
     points = points.with_columns(fold=(pl.col("photo").cast(pl.String).rank("dense") - 1) % FOLDS)
     train, test, model, out = (scratch / name for name in ("a.csv", "b.csv", "model", "out.csv"))
-    results = []
+    settings = "--recipe", options.recipe, "--seed", options.seed
+    results, changed = [], Counter()
     for fold in range(FOLDS):
         for path, kept in ((train, pl.col("fold") != fold), (test, pl.col("fold") == fold)):
             rows = points.filter(kept).select("photo", "point", "row", "col", "label").iter_rows()
             write_csv(path, ["Name", "Point", "Row", "Column", "Label"], rows)
-        reefsled("train", survey / "photos", train, "-o", model, "--recipe", recipe, "--seed", seed)
+        reefsled("train", survey / "photos", train, "-o", model, *settings)
         reefsled("annotate", model, survey / "photos", "--at", test, "-o", out)
         found = read_annotations(out).points
         results.append(found.select("photo", "point", "confidence_1", "deferred", guess="label"))
-    return points.join(pl.concat(results), on=["photo", "point"], maintain_order="left")
+        if options.conditions:
+            changed += right_under_conditions(model, survey / "photos", test)
+    return points.join(pl.concat(results), on=["photo", "point"], maintain_order="left"), changed
 
 
 def peer_accuracy(survey: Path) -> float:
@@ -76,11 +134,12 @@ def main() -> None:
     parser.add_argument("--recipe", default="fast")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--peer", action="store_true", help="also score EfficientNet-B0")
+    parser.add_argument("--conditions", action="store_true", help="also alter the test photos")
     options = parser.parse_args()
     for survey in options.surveys:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["REEFSLED_CACHE"] = scratch
-            found = held_out_labels(survey, options.recipe, options.seed, Path(scratch))
+            found, changed = held_out_labels(survey, options, Path(scratch))
         right = (found["label"] == found["guess"]).to_numpy()
         surest = np.argsort(-found["confidence_1"].to_numpy(), kind="stable")[: len(right) // 2]
         kept = ~found["deferred"].to_numpy()
@@ -89,6 +148,8 @@ def main() -> None:
         print(f"  accuracy {right.mean():.2%} (folds {', '.join(by_fold)})")
         print(f"  most confident half {right[surest].mean():.2%}")
         print(f"  marked confident: {kept.mean():.1%} of points, {right[kept].mean():.2%} right")
+        for name, count in changed.items():
+            print(f"  {name}: {count / len(right):.1%}", flush=True)
         if options.peer:
             print(f"  EfficientNet-B0 {peer_accuracy(survey):.2%}", flush=True)
 
