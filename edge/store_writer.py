@@ -148,8 +148,8 @@ class StoreWriter:
         """Give a row to every photo that has none, in dives that did not end in good order."""
         database = self._database
         ended = {row[0] for row in database.execute("SELECT id FROM dives WHERE ended NOT NULL")}
-        for folder in sorted((self.folder / PHOTOS).iterdir()):
-            if folder.name in ended or not (folder / JOURNAL).is_file():
+        for folder in sorted((self.folder / PHOTOS).glob("d[0-9]*-" + "[0-9a-f]" * 10)):
+            if folder.name in ended or not folder.is_dir():
                 continue
             rows = database.execute("SELECT number FROM photos WHERE dive = ?", (folder.name,))
             dive, orphans = _left_in(folder, known={number for (number,) in rows})
@@ -196,7 +196,8 @@ def _open(folder: Path) -> sqlite3.Connection:
 
 def _left_in(folder: Path, known: set[int]) -> tuple[Dive, list[DivePhoto]]:
     """A dive's record, and those of its photos whose numbers are not `known`."""
-    first, *lines = (folder / JOURNAL).read_bytes().split(b"\n")
+    journal = folder / JOURNAL
+    first, *lines = (journal.read_bytes() if journal.exists() else b"").split(b"\n")
     dive, recorded = Dive(folder.name, 0.0, "unknown"), {}
     with suppress(ValueError, msgspec.DecodeError):
         dive = msgspec.structs.replace(msgspec.json.decode(first, type=Dive), id=folder.name)

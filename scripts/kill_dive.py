@@ -104,7 +104,8 @@ def _check(folder: Path, source: Path, model: Path) -> None:
         names = sorted(path.name for path in source.iterdir())
         assert sorted(str(photo.original_name) for photo in photos) == names
         files = {path for path in folder.glob(f"{PHOTOS}/*/*") if path.suffix != ".jsonl"}
-        assert files == {store.path_of(photo) for photo in photos}
+        odd = files ^ {store.path_of(photo) for photo in photos}
+        assert not odd, f"files with no row, or rows with no file: {odd}"
         assert store.newest() == (len(photos), len(photos)), "a row was written twice"
         for photo in photos:
             data = store.path_of(photo).read_bytes()

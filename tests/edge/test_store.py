@@ -84,6 +84,16 @@ def test_saved_photos_with_no_row_are_adopted_with_their_facts(tmp_path):
     assert not (folder / ".half.part").exists()
 
 
+def test_a_dive_killed_while_it_wrote_its_journal_leaves_no_draft(tmp_path):
+    with StoreWriter(tmp_path) as writer:
+        dive = writer.begin_dive("test")
+    folder = tmp_path / PHOTOS / dive.id
+    (folder / JOURNAL).rename(folder / ".half.part")
+    with StoreWriter(tmp_path), Store(tmp_path) as store:
+        assert store.dives() == [dive]
+    assert list(folder.iterdir()) == []
+
+
 def test_a_damaged_database_is_kept_and_built_again_from_the_photos(tmp_path):
     with StoreWriter(tmp_path) as writer:
         dive = writer.begin_dive("test")
