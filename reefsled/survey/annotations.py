@@ -124,7 +124,7 @@ class AnnotationStream:
             if block.is_empty():
                 continue
             block = block.with_columns(**{n: v for n, v in _ALWAYS.items() if n not in block})
-            block = self._relabeller.apply(block)
+            block = self._relabeller.apply(self._relabeller.without_placeholders(block))
             text = [n for n, kind in block.schema.items() if kind == pl.String]
             block = block.cast({n: pl.Categorical for n in text if n != "probability_sums"})
             if "point" not in block.columns and self._wants("point"):

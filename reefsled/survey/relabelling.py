@@ -61,7 +61,6 @@ class Relabeller:
         self._ids = read_label_ids(self._labelset)
 
     def apply(self, block: pl.DataFrame) -> pl.DataFrame:
-        block = self._without_placeholders(block)
         if self._ids:
             numbers = block["label"].str.strip_suffix(".0")
             if len(rows := block.filter(~numbers.is_in(list(self._ids)))):
@@ -84,7 +83,8 @@ class Relabeller:
             block = block.with_columns(self._sums(block))
         return block
 
-    def _without_placeholders(self, block: pl.DataFrame) -> pl.DataFrame:
+    def without_placeholders(self, block: pl.DataFrame) -> pl.DataFrame:
+        """Points with no label where a person's cell holds only a word for none."""
         found = [t for t in block["label"].drop_nulls().unique() if t.casefold() in self._no_label]
         blank = block["label"].is_in(found).fill_null(False) & ~block["machine"]
         if not blank.any():
