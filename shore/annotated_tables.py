@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from reefsled.survey.errors import InputError
 from reefsled.survey.labels import label_key
-from reefsled.survey.points_table import HEADER
+from reefsled.survey.points_table import HEADER, MACHINE
 from reefsled.survey.predictions import SUGGESTIONS, Predictions
 from reefsled.survey.tables import Table, open_table
 
-_COLUMNS = [name for name in HEADER if name not in ("Label code", "Annotator")]
 _RANKS = range(1, SUGGESTIONS + 1)
 _SUMS = "Probability sums"
 
@@ -25,12 +24,13 @@ _SUMS = "Probability sums"
 class AnnotatedPhoto:
     found: Predictions
     queue_order: NDArray[np.float64]
+    reviewed: int  # points that a person has labelled in the table
 
 
 def read_annotated(path: Path) -> dict[str, AnnotatedPhoto]:
     """By the table's name for each photo. Rows may be in any order."""
-    table = open_table(path, {name: [name] for name in _COLUMNS}, _COLUMNS)
-    rows = table.read(_COLUMNS)
+    table = open_table(path, {name: [name] for name in HEADER}, HEADER)
+    rows = table.read(HEADER)
     for name in ("Name", "Point", "Row", "Column", "Decision", "Queue order", "Model"):
         table.refuse(rows, rows[name].is_null(), "is empty", name)
     table.refuse(rows, ~rows["Model"].str.contains("^m[0-9a-f]{12}$"), "is no model's id", "Model")
@@ -42,7 +42,13 @@ def read_annotated(path: Path) -> dict[str, AnnotatedPhoto]:
         *(table.whole_numbers(rows, name).alias(name) for name in whole),
         *(table.numbers(rows, name).alias(name) for name in ("Queue order", "Novelty")),
         deferred=decision == "deferred",
+        reviewed=(rows["Annotator"].str.to_lowercase() != MACHINE)
+        | (
+            rows["Label code"].str.to_lowercase() != rows["Machine suggestion 1"].str.to_lowercase()
+        ),
     )
+    for name in ("Point", "Row", "Column", "Queue order"):
+        table.refuse(rows, rows[name].is_null(), f"{name} is not a number")
     for name, most in [("Queue order", 10), *((name, 100) for name in whole[3:])]:
         table.refuse(rows, ~rows[name].is_between(0, most), f"is not from 0 to {most}", name)
     repeated = ~rows.select(pl.struct("Name", "Point").is_first_distinct()).to_series()
@@ -79,4 +85,4 @@ def _photo(table: Table, rows: pl.DataFrame) -> AnnotatedPhoto:
         probability_sums=np.array(list(sums.values())),
         novelty=float(rows["Novelty"].fill_null(0).sum()),
     )
-    return AnnotatedPhoto(found, rows["Queue order"].to_numpy())
+    return AnnotatedPhoto(found, rows["Queue order"].to_numpy(), int(rows["reviewed"].sum()))

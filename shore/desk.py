@@ -26,6 +26,8 @@ _QUESTION = re.compile(r"(offer|hello|fetch)/([0-9a-f]{1,32})")
 class Desk:
     def __init__(self) -> None:
         self._opening = secrets.token_hex(4)  # a shore that has restarted may have been restored
+        for sled in Sled.objects.filter(status__state="online"):  # until it says so again
+            _note_status(sled, msgspec.json.encode(Status("lost")))
 
     def handle(self, arrived: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
         """Store a batch in one commit, and only then give the replies: topics and payloads."""

@@ -93,6 +93,11 @@ def read_folder(folder: Path, table: Path) -> tuple[list[FolderDive], list[str]]
             skipped.append(f"{name}: {error}")
     if not photos:
         raise InputError(table, f"names no usable photo in {folder} ({skipped[0]})")
+    if reviewed := sum(photo.reviewed for photo in annotated.values()):
+        skipped.append(
+            f"{table}: people's labels ({reviewed:,}); only the machine's are imported, "
+            "but `reefsled cover` reads both"
+        )
     try:
         for uid, codes in {(a.found.model, tuple(a.found.codes)) for a in annotated.values()}:
             add_model(uid, [Label(code) for code in codes])

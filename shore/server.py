@@ -70,7 +70,7 @@ def serving(
         stack.enter_context(_web_server(web))
 
         stop, connected = threading.Event(), threading.Event()
-        work = shore, host, mqtt_port, stop, connected
+        work = Desk(), shore, host, mqtt_port, stop, connected
         desk = threading.Thread(target=_attend, args=work, name="desk", daemon=True)
         desk.start()
         stack.callback(desk.join, 30)
@@ -129,9 +129,14 @@ def _accounts_now() -> dict[str, str]:
 
 
 def _attend(
-    shore: Shore, host: str, port: int, stop: threading.Event, connected: threading.Event
+    desk: Desk,
+    shore: Shore,
+    host: str,
+    port: int,
+    stop: threading.Event,
+    connected: threading.Event,
 ) -> None:
-    desk, complaint = Desk(), None
+    complaint = None
     account = shore.keys.certificate, topics.SHORE, shore.keys.shore_password
     while not stop.is_set():
         try:

@@ -105,6 +105,8 @@ def test_a_folder_is_never_counted_twice(shore, reef, model_file, tmp_path, run)
     before = contents()
     save([[*row[:2], 7, *row[3:]] for row in rows[:5]])
     assert "with other points" in run(*command, status=3).stderr
+    save([[*rows[0][:5], "expert", *rows[0][6:]], *rows[1:5]])
+    assert "people's labels (1)" in run(*command, status=3).stderr
     save(rows[:4])
     assert "labels.csv, line 2: " in run(*command, status=1).stderr
     assert contents() == before
