@@ -20,7 +20,7 @@ from reefsled.shore.points import standing_answers
 from reefsled.stats.cover_table import CoverOptions, CoverTable
 from reefsled.survey import labels, points_table
 from reefsled.survey.dives import photo_times, utc_text
-from reefsled.survey.errors import ReefsledError
+from reefsled.survey.errors import InputError, ReefsledError
 from reefsled.survey.packed_points import ORDER_STEPS
 from reefsled.survey.predictions import Predictions
 from reefsled.survey.spreadsheets import write_csv
@@ -58,10 +58,14 @@ def write_cover(
     originals = Photo.objects.filter(dive__in=dives, has_original=True).only("name")
     with tempfile.TemporaryDirectory() as folder:
         points = Path(folder, "points at the shore.csv")
-        # With no model, what people have labelled is a random sample, and the rest says nothing.
-        write_csv(points, HEADER, (row for row in _all_rows(dives) if row[_LABEL]))
+        write_points(points, dives)
         photos = {photo.name: original_path(photo) for photo in originals}
-        return export_cover(points, outputs, options, photos, taxa)
+        try:
+            return export_cover(points, outputs, options, photos, taxa)
+        except InputError as error:
+            if error.path != points:
+                raise
+            raise ReefsledError(f"the shore's table of points: {error.cause}") from error
 
 
 def _all_rows(dives: QuerySet[Dive]) -> Iterator[Row]:
