@@ -11,16 +11,11 @@ import numpy as np
 
 from reefsled.edge.quality import quality_flags, quality_view
 from reefsled.inference.annotator import Annotator
-from reefsled.inference.patches import Pyramid
+from reefsled.inference.patches import Pyramid, within_reach
 from reefsled.stats.queue import queue_order
 from reefsled.survey.dives import DivePhoto, Flag, PhotoLabels
-from reefsled.survey.manifest import Preprocessing
 from reefsled.survey.pixels import Photo, PhotoError, open_photo
 from reefsled.survey.points import PointPlan, Points, photo_rng
-
-# An altimeter that has lost the bottom must not blow a photo up until it fills the memory.
-MOST_ZOOM = 4
-MOST_ENLARGED_PIXELS = 12e6
 
 
 def scale_px_per_cm(record: DivePhoto, cols: int) -> float | None:
@@ -65,7 +60,7 @@ class Labeller:
         px_per_cm = scale_px_per_cm(record, photo.cols)
         if self.annotator:
             how = self.annotator.model.manifest.preprocessing
-            pyramid = Pyramid(photo, how, within_reach(px_per_cm, photo, how))
+            pyramid = Pyramid(photo, how, within_reach(px_per_cm, photo.rows * photo.cols, how))
             view = quality_view(photo, pyramid.levels if how.colour == "rgb" else ())
             found = self.annotator.annotate_pyramid(pyramid, points)
             best, confidences = found.suggestions[:, 0], found.confidences
@@ -84,15 +79,6 @@ class Labeller:
             queue_order=queue_order(best, confidences, rng),
             found=replace(found, probabilities=None) if found else None,
         )
-
-
-def within_reach(px_per_cm: float | None, photo: Photo, how: Preprocessing) -> float | None:
-    """The scale to resize by: the photo's own, held within bounds."""
-    if px_per_cm is None or how.px_per_cm is None:
-        return None
-    room = how.shrink * math.sqrt(MOST_ENLARGED_PIXELS / (photo.rows * photo.cols))
-    coarsest = how.px_per_cm / min(max(room, 1), MOST_ZOOM)
-    return min(max(px_per_cm, coarsest), how.px_per_cm * MOST_ZOOM**2)
 
 
 def _nothing(record: DivePhoto, why: Flag) -> PhotoLabels:

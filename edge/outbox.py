@@ -10,9 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
-from reefsled.edge.labeller import within_reach
 from reefsled.edge.store import Store
-from reefsled.inference.patches import Pyramid
+from reefsled.inference.patches import Pyramid, within_reach
 from reefsled.survey.crops import cut_crops
 from reefsled.survey.dives import Dive, DivePhoto, PhotoLabels
 from reefsled.survey.errors import ReefsledError
@@ -129,7 +128,8 @@ class Outbox:
             try:
                 labels = self._labels(number, wanted)
                 photo = open_photo(self._source.path_of(self._photo(number)))
-                pyramid = Pyramid(photo, how, within_reach(labels.px_per_cm, photo, how))
+                scale = within_reach(labels.px_per_cm, photo.rows * photo.cols, how)
+                pyramid = Pyramid(photo, how, scale)
             except ReefsledError as error:
                 yield self._apology("patch", number, error)
                 continue

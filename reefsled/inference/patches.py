@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 
 import cv2
 import numpy as np
@@ -13,6 +14,9 @@ from reefsled.survey.pixels import MAX_MEGAPIXELS, Photo, PhotoError, Pixels, sh
 from reefsled.survey.points import Points
 
 MAX_ZOOM = 16
+# An altimeter that has lost the bottom must not blow a photo up until it fills the memory.
+MOST_ZOOM = 4
+MOST_ENLARGED_PIXELS = 12e6
 
 
 class Pyramid:
@@ -50,6 +54,15 @@ class Pyramid:
             for point, (top, left) in enumerate(corners.tolist()):
                 patches[point, octave] = _square(level, top, left, side)
         return patches
+
+
+def within_reach(px_per_cm: float | None, pixels: int, how: Preprocessing) -> float | None:
+    """The scale to resize by: the photo's own, held within bounds."""
+    if px_per_cm is None or how.px_per_cm is None:
+        return None
+    room = how.shrink * math.sqrt(MOST_ENLARGED_PIXELS / pixels)
+    coarsest = how.px_per_cm / min(max(room, 1), MOST_ZOOM)
+    return min(max(px_per_cm, coarsest), how.px_per_cm * MOST_ZOOM**2)
 
 
 def _zoom(how: Preprocessing, px_per_cm: float | None) -> float:
