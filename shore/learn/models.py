@@ -42,6 +42,7 @@ class Retrained(models.Model):
     """A model that this shore trained, so that every point that it learned from is known."""
 
     model = models.OneToOneField(MachineModel, PROTECT, primary_key=True, related_name="retrained")
+    accepted = models.BooleanField()  # the first, or better than the one before
     made_at = models.DateTimeField(default=timezone.now)
 
 

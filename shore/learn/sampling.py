@@ -15,6 +15,8 @@ from reefsled.shore.learn.models import Draw, Retrained, TrainedPoint
 from reefsled.shore.models import Labelling, Point
 from reefsled.shore.points import make_current
 from reefsled.stats.queue import uncertainty
+from reefsled.stats.sample import Floats, Ints
+from reefsled.survey.packed_points import PointRecords
 from reefsled.survey.predictions import SUGGESTIONS
 
 # A stratum, within its dive and batch, is twice the suggested label's id, plus one if deferred.
@@ -44,10 +46,11 @@ def carry_on(labelling: Labelling) -> None:
     else:  # made elsewhere, and so perhaps from these very reviews
         Point.objects.filter(photo_id=labelling.photo_id, answered=True).update(chosen=True)
     make_current(labelling)
-    Draw.objects.update_or_create({"records": _draws(earlier).tobytes()}, labelling=labelling)
+    Draw.objects.update_or_create({"records": draws_of(earlier).tobytes()}, labelling=labelling)
 
 
-def _draws(labelling: Labelling) -> NDArray[np.void]:
+def draws_of(labelling: Labelling) -> NDArray[np.void]:
+    """Each point's stratum and weight, as they were when it got its place in the queue."""
     if kept := Draw.objects.filter(labelling=labelling).first():
         return np.frombuffer(kept.records, DRAW)
     records = labelling.records
@@ -66,17 +69,27 @@ def _use_held_out(labelling: Labelling) -> None:
     )
     if not (rows := list(trained.values_list("point__number", "probabilities"))):
         return
-    at = np.array([number - 1 for number, _ in rows])
-    held_out = np.array([np.frombuffer(probabilities, "<f4") for _, probabilities in rows])
+    records, sums = with_held_out(
+        labelling.records,
+        np.frombuffer(labelling.probability_sums, "<f8"),
+        np.array([number - 1 for number, _ in rows]),
+        np.array([np.frombuffer(probabilities, "<f4") for _, probabilities in rows]),
+        labelling.model.manifest.deferral.threshold,
+    )
+    labelling.points, labelling.probability_sums = records.tobytes(), sums.astype("<f8").tobytes()
+
+
+def with_held_out(
+    records: PointRecords, sums: Floats, at: Ints, held_out: Floats, threshold: float
+) -> tuple[PointRecords, Floats]:
+    """A photo's records and probability sums, with other probabilities (len(at), labels) `at`."""
     best = np.argsort(-held_out, axis=1, kind="stable")[:, :SUGGESTIONS]
     top, ranks = np.take_along_axis(held_out, best, axis=1), slice(best.shape[1])
-
-    records, sums = labelling.records.copy(), np.frombuffer(labelling.probability_sums, "<f8")
     # Of the model's own probabilities only the top five are kept; the rest is nearly nothing here.
     own = records["suggestions"][at].ravel(), records["percents"][at].ravel() / 100
-    sums = np.maximum(sums - np.bincount(*own, len(sums)), 0)
-    sums *= (len(records) - len(at)) / max(sums.sum(), 1e-9)
+    others = np.maximum(sums - np.bincount(*own, len(sums)), 0)
+    others *= (len(records) - len(at)) / max(others.sum(), 1e-9)
+    records = records.copy()
     records["suggestions"][at, ranks], records["percents"][at, ranks] = best, np.rint(top * 100)
-    records["deferred"][at] = top[:, 0] < labelling.model.manifest.deferral.threshold
-    labelling.points = records.tobytes()
-    labelling.probability_sums = (sums + held_out.sum(axis=0)).astype("<f8").tobytes()
+    records["deferred"][at] = top[:, 0] < threshold
+    return records, others + held_out.sum(axis=0)

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF012
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -85,6 +84,7 @@ class Migration(migrations.Migration):
                         to="shore.machinemodel",
                     ),
                 ),
+                ("accepted", models.BooleanField()),
                 ("made_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),

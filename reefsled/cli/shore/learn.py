@@ -1,0 +1,86 @@
+"""`reefsled shore retrain` and `reannotate`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reefsled.cli import options
+from reefsled.cli.shore import Data, Dives
+from reefsled.cli.terminal import EXIT_PARTIAL, progress, say
+
+if TYPE_CHECKING:
+    from reefsled.shore.learn.jobs import Work
+
+app = typer.Typer()
+
+
+@app.command()
+def retrain(
+    data: Data,
+    photos: Annotated[
+        Path | None, typer.Option(help="The original training photos. The shore remembers them.")
+    ] = None,
+    annotations: Annotated[Path | None, typer.Option(help="Their annotations.")] = None,
+    labelset: options.LabelSetFile = None,
+    metadata: Annotated[Path | None, typer.Option(help="A table of their heights in cm.")] = None,
+    px_per_cm: options.PxPerCm = None,
+    reviews_only: Annotated[
+        bool, typer.Option("--reviews-only", help="Forget the original training set.")
+    ] = False,
+    recipe: Annotated[
+        str | None, typer.Option(help="fast, deep or paper.  [default: as the model in use]")
+    ] = None,
+    weights: Annotated[Path | None, typer.Option(help="The deep recipe's network.")] = None,
+    now: Annotated[
+        bool, typer.Option("--now", help="Do without the patches that the sleds have not sent.")
+    ] = False,
+    threads: options.Threads = None,
+) -> None:
+    """Learn from the reviews, and offer the model to the fleet if it is the first or better.
+
+    The exit status is 3 if it has asked the sleds for patches: sync them, and run it again.
+    """
+    if (photos or annotations or labelset or metadata or px_per_cm) and (
+        reviews_only or not (photos and annotations)
+    ):
+        raise typer.BadParameter("give --photos with --annotations, or --reviews-only, or neither")
+    with _working("retrain", data) as work:
+        from reefsled.shore.learn import retraining, standing
+
+        if photos and annotations:
+            standing.remember_original(photos, annotations, labelset, metadata, px_per_cm)
+        if reviews_only:
+            standing.forget_original()
+        retraining.retrain(work, recipe_name=recipe, weights=weights, now=now, threads=threads)
+
+
+@app.command()
+def reannotate(data: Data, dive: Dives = None, threads: options.Threads = None) -> None:
+    """Annotate earlier dives again with the model in use, keeping every review.
+
+    The exit status is 3 if it has asked the sleds for whole photos: sync them, and run it again.
+    """
+    with _working("reannotate", data) as work:
+        from reefsled.shore.asks import dives_named
+        from reefsled.shore.learn import reannotation
+
+        reannotation.reannotate(work, dives_named(dive or ()), threads)
+
+
+@contextmanager
+def _working(kind: str, data: Path) -> Iterator[Work]:
+    from reefsled.shore.home import open_shore
+
+    open_shore(data)
+    from reefsled.shore.learn.jobs import working
+
+    with working(kind, progress) as work:
+        yield work
+    say("\n".join(work.lines))
+    if work.waiting:
+        raise typer.Exit(EXIT_PARTIAL)

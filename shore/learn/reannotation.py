@@ -1,0 +1,108 @@
+"""Annotating earlier dives again with the model in use, at the same points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from reefsled.inference.annotator import Annotator
+from reefsled.inference.workers import map_in_order
+from reefsled.shore.asks import ask_for_originals
+from reefsled.shore.learn.jobs import Work
+from reefsled.shore.learn.models import Retrained
+from reefsled.shore.learn.reviewed import pyramid_of
+from reefsled.shore.learn.sampling import carry_on
+from reefsled.shore.learn.standing import model_file, model_in_use
+from reefsled.shore.models import Dive, Labelling, MachineModel, Photo
+from reefsled.survey.dives import PhotoLabels
+from reefsled.survey.errors import ReefsledError
+from reefsled.survey.messages import Stage
+from reefsled.survey.packed_points import point_records
+from reefsled.survey.pixels import PhotoError
+
+_AT_ONCE = 20  # photos in a transaction, which others must wait for
+
+
+def behind(model: MachineModel) -> QuerySet[Photo]:
+    """The photos with points that this model is not the current one of."""
+    done = Labelling.objects.filter(model=model, current=True).values("photo_id")
+    return Photo.objects.filter(rows__gt=0).exclude(id__in=done)
+
+
+def reannotate(work: Work, dives: QuerySet[Dive], threads: int | None = None) -> None:
+    """It may stop anywhere: cover is valid throughout, and the next run goes on from there."""
+    row = model_in_use()
+    if not row or not (model := model_file(row)):
+        raise ReefsledError(
+            "the shore has no model file to annotate with: retrain, or run `shore send-model`"
+        )
+    annotator, before = Annotator(model), len(work.lines)
+    for dive in dives.filter(excluded="").order_by("first_heard_at", "uid"):
+        photos = behind(row).filter(dive=dive)
+        # Photos that were fetched for their reviews are no fair share of a dive: their residuals
+        # would come from the new model, and correct the old one's labels on all the others.
+        if lacking := _originals_to_come(dive, photos):
+            ask_for_originals(Dive.objects.filter(id=dive.id))
+            work.waiting = True
+            work.lines.append(
+                f"{dive.uid}: asked its sled for {lacking:,} whole photos. Sync it, or import its "
+                "store, then annotate again."
+            )
+        elif ids := list(photos.filter(has_original=True).order_by("number").values_list("id")):
+            count = 0
+            for start in work.progress(
+                starts := range(0, len(ids), _AT_ONCE), f"Annotating {dive.uid}", len(starts)
+            ):
+                some = [key for (key,) in ids[start : start + _AT_ONCE]]
+                count += _annotate(work, annotator, row, some, threads)
+            work.lines.append(f"{dive.uid}: annotated {count:,} photos again with {row.uid}.")
+    if len(work.lines) == before:
+        work.lines.append(f"Nothing to do: {row.uid} has annotated these dives.")
+    elif not Retrained.objects.filter(model=row).exists():
+        work.lines.append(
+            "That model was not trained here, and may have learned from the reviews. Where it "
+            "has annotated again, they count for their own points only: review more to audit it."
+        )
+
+
+def _originals_to_come(dive: Dive, photos: QuerySet[Photo]) -> int:
+    """Not counting those that the sled has said it cannot send."""
+    lost = set(dive.set_aside.values_list("address", flat=True))
+    numbers = photos.filter(has_original=False, excluded="").values_list("number", flat=True)
+    return sum(f"original/{dive.uid}/{number}" not in lost for number in numbers)
+
+
+def _annotate(
+    work: Work, annotator: Annotator, row: MachineModel, ids: Sequence[int], threads: int | None
+) -> int:
+    def label(earlier: Labelling) -> Labelling | str:
+        photo, records = earlier.photo, earlier.records
+        at = np.column_stack([records["row"], records["col"]]).astype(np.int32)
+        try:
+            pyramid = pyramid_of(photo, annotator.model.manifest.preprocessing)
+        except PhotoError as error:
+            return f"{photo.name} keeps its labels: it {error}."
+        found = annotator.annotate_pyramid(pyramid, at)
+        labels = PhotoLabels("", photo.number, (), 0, 0, None, at, np.zeros(len(at)), found)
+        return Labelling(
+            photo=photo,
+            model=row,
+            novelty=found.novelty,
+            probability_sums=found.probability_sums.astype("<f8").tobytes(),
+            points=point_records(labels).tobytes(),
+        )
+
+    current = Labelling.objects.filter(photo_id__in=ids, current=True).select_related("photo")
+    results = list(map_in_order(label, list(current), threads))
+    work.lines += [result for result in results if isinstance(result, str)]
+    made = [result for result in results if not isinstance(result, str)]
+    with transaction.atomic():
+        for labelling in made:
+            held = Labelling.objects.filter(photo=labelling.photo, model=row).first()
+            carry_on(held or labelling)
+        # Or the shore would ask for the sled's own later labels for ever.
+        Photo.objects.filter(id__in=[new.photo_id for new in made]).update(stage=Stage.LABELLED)
+    return len(made)

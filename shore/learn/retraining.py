@@ -1,0 +1,233 @@
+"""Training on the original set and the reviews. Nothing else in the shore imports the trainer."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from django.db import transaction
+
+from reefsled.shore.catalogue import add_manifest, model_path, offer_model, standing_labels
+from reefsled.shore.fleet import enrolled
+from reefsled.shore.home import current_shore
+from reefsled.shore.learn import comparison
+from reefsled.shore.learn.jobs import Work
+from reefsled.shore.learn.models import OriginalSet, Retrained, TrainedPoint
+from reefsled.shore.learn.reviewed import (
+    HELD_OUT_ONE_IN,
+    ReviewedPhoto,
+    fetch_patches,
+    is_held_out,
+    reviewed_photos,
+    reviewed_points,
+)
+from reefsled.shore.learn.standing import model_file, model_in_use
+from reefsled.shore.models import Label, Labelling, MachineModel, Photo
+from reefsled.survey import labels
+from reefsled.survey.atomic import write_bytes
+from reefsled.survey.errors import ReefsledError
+from reefsled.survey.labels import label_key
+from reefsled.survey.manifest import Manifest, Preprocessing
+from reefsled.survey.marked_photos import MarkedPhoto
+from reefsled.survey.model_file import MANIFEST, Model
+from reefsled.trainer.recipes import Recipe, recipe_named
+from reefsled.trainer.training import Training, train_model
+from reefsled.trainer.training_set import TrainingSet, load_training_set
+
+MOST_LACKING = 0.1  # of the reviews; a point or two given since the last sync holds nothing up
+_PHOTOS_FOR_SCALE = 100
+
+
+def retrain(
+    work: Work,
+    *,
+    recipe_name: str | None = None,
+    weights: Path | None = None,
+    now: bool = False,
+    threads: int | None = None,
+) -> None:
+    """Train, and offer the model to the fleet if it is the first or is better.
+
+    `now` trains without the patches that have not come, however many they are.
+    """
+    if not (reviews := reviewed_points().count()):
+        raise ReefsledError("no point has been reviewed yet, so there is nothing new to learn from")
+    old = model_in_use()
+    manifest = old.manifest if old else None
+    recipe = _recipe(recipe_name, weights, manifest)
+    original = _original_set(work)
+    old_model = model_file(old) if old else None
+    hows = {recipe.preprocessing, *([old_model.manifest.preprocessing] if old_model else [])}
+    lacking = max(fetch_patches(how, work) for how in hows)
+    if lacking > MOST_LACKING * reviews and not now:
+        work.waiting = True
+        work.lines.append(
+            f"Asked the sleds for the patches of {lacking:,} reviewed points whose photos are not "
+            "ashore. Sync the sleds, or import their stores, then retrain again."
+        )
+        return
+    if lacking:
+        work.lines.append(f"Left out {lacking:,} reviewed points whose patches have not come.")
+
+    given, hashes = _for_this_shore(original.photos, recipe.preprocessing)
+    seen = set(TrainedPoint.objects.filter(model=old).values_list("point__photo_id", flat=True))
+    trained, held_out = list[ReviewedPhoto](), list[ReviewedPhoto]()
+    for reviewed in reviewed_photos(recipe.preprocessing):
+        photo = reviewed.photo
+        unseen = is_held_out(photo) and photo.sha256 not in hashes and photo.id not in seen
+        (held_out if unseen else trained).append(reviewed)
+    described = [
+        labels.Label(r.code, r.name, r.group, r.counted) for r in standing_labels().values()
+    ]
+    training_set = replace(
+        original,
+        photos=[*given, *(reviewed.marked for reviewed in trained)],
+        label_set=[*original.label_set, *described],
+    )
+    defer = manifest.deferral.deferred if manifest else None
+    training = train_model(
+        training_set, recipe, defer=defer, threads=threads, progress=work.progress
+    )
+    model = training.model
+    row, learned = _record(training, trained)
+    work.lines += [f"Skipped {problem}" for problem in (original.skipped + training.skipped)[:20]]
+    work.lines.append(
+        f"Model {model.id} ({recipe.name}) learned {len(model.codes)} labels from {learned:,} "
+        f"reviewed and {model.manifest.scores.points - learned:,} original points."
+    )
+    if training.rare:
+        work.lines.append(f"Too rare to learn, so seldom chosen: {', '.join(training.rare)}")
+
+    work.step("Comparing on held-out photos")
+    if _is_better(work, row, model, old, old_model, held_out):
+        sleds = enrolled()
+        offer_model(model, sleds)
+        Retrained.objects.filter(model=row).update(accepted=True)
+        names = ", ".join(sled.name for sled in sleds)
+        work.lines.append(
+            f"It goes to {names} at the next sync."
+            if sleds
+            else f"No sled is enrolled, so copy it to them from {model_path(model.id)}"
+        )
+
+
+def _recipe(name: str | None, weights: Path | None, old: Manifest | None) -> Recipe:
+    """With its scale fixed now, since the sleds cut patches before training begins."""
+    recipe = recipe_named(name or (old.recipe if old else "fast"), weights)
+    if recipe.preprocessing.px_per_cm:
+        return recipe
+    if old:
+        px_per_cm = old.preprocessing.px_per_cm
+    else:  # from the first photos, so that later ones do not void the patches that have come
+        scaled = Photo.objects.filter(px_per_cm__gt=0, flags="").order_by("id")
+        scales = list(scaled.values_list("px_per_cm", flat=True)[:_PHOTOS_FOR_SCALE])
+        px_per_cm = float(f"{np.median(scales):.2g}") if scales else None
+    how = msgspec.structs.replace(recipe.preprocessing, px_per_cm=px_per_cm)
+    return replace(recipe, preprocessing=how)
+
+
+def _original_set(work: Work) -> TrainingSet:
+    if not (where := OriginalSet.objects.first()):
+        return TrainingSet(current_shore().folder, [], [], [], {}, [])
+    try:
+        found = load_training_set(
+            Path(where.photos),
+            Path(where.annotations),
+            label_set=Path(where.label_set) if where.label_set else None,
+            metadata=Path(where.metadata) if where.metadata else None,
+            px_per_cm=where.px_per_cm,
+        )
+    except (ReefsledError, OSError) as error:
+        raise ReefsledError(f"the original training set cannot be read: {error}") from error
+    work.lines += found.notes
+    work.lines += [f"{title}: {len(items):,}" for title, items in found.unmatched.items() if items]
+    return found
+
+
+def _for_this_shore(
+    photos: Sequence[MarkedPhoto], how: Preprocessing
+) -> tuple[list[MarkedPhoto], set[str]]:
+    """The original photos under today's labels, and their hashes.
+
+    A set that was exported from this shore holds its points. Those are left to their reviews, so
+    that the shore knows each of its points that the model has learned from.
+    """
+    standing = standing_labels()
+    rows = Label.objects.values_list("key", "code", "id")
+    codes = {name: standing[i].code for key, code, i in rows for name in (key, label_key(code))}
+    kept, hashes = [], set()
+    for photo in photos:
+        hashes.add(sha256 := hashlib.sha256(photo.path.read_bytes()).hexdigest())
+        ashore = Labelling.objects.filter(photo__sha256=sha256, current=True)
+        taken = {at for found in ashore for at in found.records[["row", "col"]].tolist()}
+        own = [i for i, at in enumerate(photo.points.tolist()) if tuple(at) not in taken]
+        if own:
+            said = [codes.get(label_key(photo.labels[i]), photo.labels[i]) for i in own]
+            numbers, scale = [photo.numbers[i] for i in own], how.px_per_cm and photo.px_per_cm
+            kept.append(
+                MarkedPhoto(photo.name, photo.path, photo.points[own], numbers, said, scale)
+            )
+    return kept, hashes
+
+
+def _record(training: Training, trained: Sequence[ReviewedPhoto]) -> tuple[MachineModel, int]:
+    """Keep the model, and what cross-validation said of each review that it learned from."""
+    model, points = training.model, {reviewed.marked.path: reviewed.points for reviewed in trained}
+    write_bytes(model_path(model.id), model.to_bytes())
+    ends = np.cumsum([len(photo.points) for photo in training.photos])
+    by_photo = np.split(training.probabilities.astype("<f4"), ends[:-1])
+    with transaction.atomic():
+        row = add_manifest(model.members[MANIFEST])
+        Retrained.objects.get_or_create({"accepted": False}, model=row)
+        rows = [
+            TrainedPoint(model=row, point=point, probabilities=held_out.tobytes())
+            for photo, block in zip(training.photos, by_photo, strict=True)
+            if photo.path in points
+            for point, held_out in zip(points[photo.path], block, strict=True)
+        ]
+        TrainedPoint.objects.bulk_create(rows, batch_size=1000, ignore_conflicts=True)
+    return row, len(rows)
+
+
+def _is_better(
+    work: Work,
+    row: MachineModel,
+    model: Model,
+    old: MachineModel | None,
+    old_model: Model | None,
+    held_out: Sequence[ReviewedPhoto],
+) -> bool:
+    if old is None:
+        accuracy = model.manifest.scores.accuracy
+        work.lines.append(f"It is the first model, and {accuracy:.1%} right in cross-validation.")
+        return True
+    if old.id == row.id:
+        work.lines.append("That is the model in use: no review that it could learn from is new.")
+        return False
+    before = comparison.guesses_on_record(old, held_out)
+    if old_model:
+        wanted = {reviewed.photo.id for reviewed in held_out}
+        cut = [r for r in reviewed_photos(old_model.manifest.preprocessing) if r.photo.id in wanted]
+        before = comparison.guesses_by_running(old, old_model, cut)
+    found = comparison.compare(
+        held_out, before, comparison.guesses_by_running(row, model, held_out)
+    )
+    where = f"{found.points:,} points of {found.photos:,} held-out photos"
+    if not found.enough:
+        work.lines.append(
+            f"The fleet keeps {old.uid}: {where} are too few to compare on. That takes "
+            f"{comparison.MIN_POINTS} points of {comparison.MIN_PHOTOS} photos, and one photo in "
+            f"{HELD_OUT_ONE_IN} is held out, so review more."
+        )
+        return False
+    work.lines.append(f"On {where}, it is {found.new:.1%} right and {old.uid} {found.old:.1%}.")
+    if not found.better:
+        why = "the gain could be luck" if found.new > found.old else "the new one is no better"
+        work.lines.append(f"The fleet keeps {old.uid}: {why}.")
+        if not OriginalSet.objects.exists() and not Retrained.objects.filter(model=old).exists():
+            work.lines.append("Tell the shore where the original training set is, to add it.")
+    return found.better
