@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 from django.utils import timezone
 
+from reefsled.shore.learn.sampling import take_later_labels
 from reefsled.shore.models import Dive, Labelling, MachineModel, Photo
-from reefsled.shore.points import make_current
 from reefsled.survey.dives import DivePhoto
 from reefsled.survey.messages import SUM_STEPS, Entry, Labels, Stage
 from reefsled.survey.packed_points import ORDER_STEPS, unpack_points, unpack_table
@@ -153,7 +153,7 @@ def _advance(dive: Dive, held: Photo, arrival: _Arrival) -> None:
     if photo.stage <= held.stage:  # a second model's opinion
         labelling.save()
         return
-    make_current(labelling)
+    take_later_labels(labelling)
     if held.excluded == held.flags:  # else a person has decided
         held.excluded = photo.flags
     held.stage, held.flags, held.px_per_cm = photo.stage, photo.flags, photo.px_per_cm

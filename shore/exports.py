@@ -10,17 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from reefsled.reports.cover_files import export_cover
 from reefsled.shore.catalogue import standing_labels
 from reefsled.shore.ingest import original_path
+from reefsled.shore.learn.sampling import DRAW
 from reefsled.shore.models import Answer, Dive, Label, Labelling, MachineModel, Photo, Point
 from reefsled.shore.points import standing_answers
 from reefsled.stats.cover_table import CoverOptions, CoverTable
 from reefsled.survey import labels, points_table
 from reefsled.survey.dives import photo_times, utc_text
-from reefsled.survey.errors import InputError, ReefsledError
+from reefsled.survey.errors import ReefsledError
 from reefsled.survey.packed_points import ORDER_STEPS
 from reefsled.survey.predictions import Predictions
 from reefsled.survey.spreadsheets import write_csv
@@ -31,7 +32,7 @@ _PEOPLE = (*points_table.REVIEW_HEADER[:4], "Answers")
 HEADER = (
     *points_table.HEADER,
     *_PEOPLE,
-    points_table.BATCH,
+    *(points_table.BATCH, points_table.QUEUE_STRATUM, points_table.QUEUE_WEIGHT),
     *("Sled", "Dive", "Site", "Transect", "Original name"),
     *("Date", "Latitude", "Longitude", "Depth", "Altitude", "Excluded"),
 )
@@ -58,14 +59,10 @@ def write_cover(
     originals = Photo.objects.filter(dive__in=dives, has_original=True).only("name")
     with tempfile.TemporaryDirectory() as folder:
         points = Path(folder, "points at the shore.csv")
-        write_points(points, dives)
+        # With no model, what people have labelled is a random sample, and the rest says nothing.
+        write_csv(points, HEADER, (row for row in _all_rows(dives) if row[_LABEL]))
         photos = {photo.name: original_path(photo) for photo in originals}
-        try:
-            return export_cover(points, outputs, options, photos, taxa)
-        except InputError as error:
-            if error.path != points:
-                raise
-            raise ReefsledError(f"the shore's table of points: {error.cause}") from error
+        return export_cover(points, outputs, options, photos, taxa)
 
 
 def _all_rows(dives: QuerySet[Dive]) -> Iterator[Row]:
@@ -81,16 +78,24 @@ def _dive_rows(dive: Dive, codes: Mapping[int, str]) -> Iterator[Row]:
     models = MachineModel.objects.defer("manifest_json").in_bulk()
     nobody: Row = [None] * len(_PEOPLE)
     current = Labelling.objects.filter(photo__dive=dive, current=True).order_by("photo__number")
-    for labelling in current.iterator(500):
+    for labelling in current.annotate(draws=F("draw__records")).iterator(500):
         if labelling.photo_id not in places:  # it has come since the export began
             continue
         name, place = places[labelling.photo_id]
         rows = _machine_rows(name, labelling, models.get(labelling.model_id), codes)
-        for number, row in enumerate(rows, 1):
+        for number, (row, drawn) in enumerate(zip(rows, _drawn(labelling), strict=True), 1):
             final, cells = people.get((labelling.photo_id, number), (None, nobody))
             if final:
                 row[_LABEL], row[_ANNOTATOR] = final
-            yield [*row, *cells, labelling.batch, *place]
+            yield [*row, *cells, labelling.batch, *drawn, *place]
+
+
+def _drawn(labelling: Labelling) -> list[Row]:
+    """Each point's stratum and weight, where they come from an earlier model than its labels."""
+    if not labelling.draws:
+        return [[None, None]] * len(labelling.records)
+    draws = np.frombuffer(labelling.draws, DRAW).tolist()
+    return [[f"s{stratum}", round(weight, 7)] for stratum, weight in draws]
 
 
 def _machine_rows(
