@@ -19,9 +19,10 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from link_rig import Relay, Station, simulate_dive, simulated_model
+from link_rig import Station, simulate_dive, simulated_model
 from measure import measure_command
 
+from reefsled.demo.relay import Relay
 from reefsled.edge import uplink
 from reefsled.edge.background_sync import background_sync
 from reefsled.edge.store import Store

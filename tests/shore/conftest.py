@@ -4,9 +4,10 @@ import shutil
 import msgspec
 import pytest
 
+from reefsled.demo.relay import Relay
 from reefsled.shore.home import open_shore, start_django
 from reefsled.survey.link_file import read_link
-from scripts.link_rig import MOSQUITTO, Relay, Station, simulate_dive
+from scripts.link_rig import MOSQUITTO, Station, simulate_dive
 
 start_django()  # so that test modules can import the tables
 
