@@ -81,7 +81,8 @@ class Gatherer:
         self.novelty: dict[int, float] = {}
         self.excluded: dict[int, str] = {}
         self.unlabelled = self.still_deferred = 0
-        self._strata = Vocabulary()
+        self._strata, self._checks = Vocabulary(), Vocabulary()
+        self._checks.number("0")  # which an empty cell means too
         self._summed: set[int] = set()
 
     def add(self, path: Path, block: pl.DataFrame, answers: Answers) -> None:
@@ -114,6 +115,7 @@ class Gatherer:
             self.waiting.append(count_waiting(rows[local[waits]], stratum[waits], order[waits]))
             weight = np.where(ordered[answered], self._weights(path, block, answers, answered), 1)
             chosen = ~sampled | answers.chosen
+            checks = column_or_empty(block, points_table.CHECK_STRATUM).filter(answered)
             self.reviews.append(
                 Reviews(
                     rows[local[answered]],
@@ -126,6 +128,7 @@ class Gatherer:
                     weight.astype(np.float32),
                     chosen[answered],
                     answers.checked[answered],
+                    np.maximum(self._checks.numbers(checks), 0),
                 )
             )
         else:

@@ -181,9 +181,11 @@ def _pool_strata(cell_of: Ints, cells: int, sampled: Ints, last: Floats, stop: F
         leaders = np.flatnonzero(free & (sampled > 0) & np.isfinite(stop))
         if not len(leaders):
             break
+        # Ties go by the queue, since strata's numbers follow the order of a table's rows.
+        leaders = leaders[np.lexsort((last[leaders], stop[leaders], sampled[leaders]))]
         best = np.full(cells, -1)
-        np.maximum.at(best, cell_of[leaders], sampled[leaders] * len(pool) + leaders)
-        leader = best[cell_of] % len(pool)
+        np.maximum.at(best, cell_of[leaders], np.arange(len(leaders)))
+        leader = leaders[best[cell_of]]
         joins = free & (best[cell_of] >= 0) & (last <= stop[leader]) & (stop >= last[leader])
         pool[joins] = leader[joins]
         free &= ~joins

@@ -20,6 +20,7 @@ from reefsled.stats.sample import (
     Reviews,
     Tally,
     Waiting,
+    numbered,
     ratio,
     sum_by,
 )
@@ -27,11 +28,12 @@ from reefsled.survey import coralnet, points_table
 from reefsled.survey.annotations import read_annotations, stream_annotations
 from reefsled.survey.errors import InputError
 from reefsled.survey.label_mapping import known_labels
-from reefsled.survey.labels import Label, describe_labels
+from reefsled.survey.labels import Label, describe_labels, label_key
 from reefsled.survey.manifest import Manifest
 from reefsled.survey.tables import open_table
 
 _GROUP = "Functional Group"
+_SELDOM_COUNTED = ("tws", "tape", "wand", "shad", "shadow", "unclear")
 _SOURCES = {"year": "date", "depthband": "depth"}
 _POSITIONS = ("point", "row", "col")
 _COLUMNS = (
@@ -203,7 +205,7 @@ def _finish(
     if options.method == "default":
         reviews, waiting = joined(gatherer.reviews, new_row), joined(gatherer.waiting, new_row)
         queued = bool((reviews.stratum != UNORDERED).any() or (waiting.stratum != UNORDERED).any())
-        reviews, waiting = _stratify(reviews, waiting, photos, notes)
+        reviews, waiting = stratify(reviews, waiting, photos, notes)
         if options.manifests:
             novelty = np.array([gatherer.novelty.get(n, np.nan) for n in kept.tolist()])
             votes = gatherer.votes.take(kept, width)
@@ -212,6 +214,11 @@ def _finish(
     elif options.method == "abundance":
         matrices = model_matrices(photos, labels, options.manifests, options.mapping)
         sums = abundance(top, gatherer.pairs, matrices, notes)
+    if taken := [lb.code for lb in labels if lb.counted and label_key(lb.code) in _SELDOM_COUNTED]:
+        notes.append(
+            f"{', '.join(taken)} counts towards cover. To leave a label out, give --labelset with "
+            "`no` in its Counted column."
+        )
     if gatherer.unlabelled:
         notes.append(f"{gatherer.unlabelled:,} points have no label, and are left out.")
     if gatherer.still_deferred:
@@ -223,7 +230,7 @@ def _finish(
     )
 
 
-def _stratify(
+def stratify(
     reviews: Reviews, waiting: Waiting, photos: PhotoColumns, notes: list[str]
 ) -> tuple[Reviews, Waiting]:
     """Make strata of each dive and batch, and give a random sample its place in them."""
@@ -251,9 +258,11 @@ def _stratify(
             "No review agrees with the machine, so they are taken as corrections and not as a "
             "sample. Sign every row that you looked at, changed or not."
         )
+    apart = [] if reviews.check_stratum is None else [reviews.check_stratum]
+    checks = numbered(dive[reviews.row], *apart)[0]
     span = np.int64(max(reviews.stratum.max(initial=0), waiting.stratum.max(initial=0)) + 1)
     stratum = dive[reviews.row] * span + reviews.stratum
     return (
-        replace(reviews, stratum=stratum, check_stratum=dive[reviews.row], cluster=cluster),
+        replace(reviews, stratum=stratum, check_stratum=checks, cluster=cluster),
         replace(waiting, stratum=dive[waiting.row] * span + waiting.stratum),
     )

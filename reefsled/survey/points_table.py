@@ -28,7 +28,17 @@ RANDOM_CHECK = "Random check"  # yes: the expert relabelled it as a random check
 BATCH = "Batch"  # points that reached the queue together
 # As at capture, where a later model has replaced the suggestions that they came from.
 QUEUE_STRATUM, QUEUE_WEIGHT = "Queue stratum", "Queue weight"
-REVIEW_HEADER = (EXPERT, VOLUNTEER, CHOSEN, RANDOM_CHECK, BATCH, QUEUE_STRATUM, QUEUE_WEIGHT)
+CHECK_STRATUM = "Check stratum"  # a check stands only for volunteers' points with the same value
+REVIEW_HEADER = (
+    EXPERT,
+    VOLUNTEER,
+    CHOSEN,
+    RANDOM_CHECK,
+    BATCH,
+    QUEUE_STRATUM,
+    QUEUE_WEIGHT,
+    CHECK_STRATUM,
+)
 
 
 def point_rows(

@@ -324,3 +324,15 @@ def test_files_are_compared_in_the_order_given(survey, save, tmp_path):
     after = save(people.filter(Date="2025-03-01"), "after.csv")
     export_cover([before, after], {"differences": tmp_path / "d.csv"}, CoverOptions(compare="File"))
     assert pl.read_csv(tmp_path / "d.csv")["Difference"][0] == pytest.approx(-35, abs=3)
+
+
+def test_checks_do_not_stand_for_another_check_stratum(survey, save, cover):
+    early = pl.col("Queue order") < 0.3
+    table = survey.with_columns(
+        pl.col("Truth").alias("Volunteer label"),
+        pl.when(HEAD).then("Truth").alias("Expert label"),
+        pl.when(HEAD).then(pl.lit("yes")).alias("Random check"),
+        pl.when(~early).then(1).alias("Check stratum"),
+    )
+    assert set(cover(save(table.drop("Check stratum")))["Status"]) == {"audited"}
+    assert set(cover(save(table))["Status"]) == {"not expert-checked"}
