@@ -88,8 +88,11 @@ def run_dive(settings: DiveSettings, logbook: Logbook, stopping: Stopping) -> Ou
                 dive.id, started_s, settings, vehicle, writer, saved, counts, monitor, logbook
             ).run(stopping)
             _drain(clerk, backlog, stopping, monitor.tick)
-        if not clerk.failing:
-            writer.end_dive(dive.id, why)
+        try:
+            if not clerk.failing:
+                writer.end_dive(dive.id, why)
+        except ReefsledError as error:  # a disk that has just filled; the next start ends it
+            logbook.fall_short(f"{error}. Saved photos are safe.")
         return Outcome(store.summary(dive), passed_over, counts.earlier)
 
 
