@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 
+from reefsled.edge.crash_guard import label_guarded
 from reefsled.edge.disk import drop_from_cache
 from reefsled.edge.labeller import Labeller
 from reefsled.edge.store import Store
@@ -79,7 +80,7 @@ class Backlog:
                     return
                 path = self._store.path_of(photo)
                 earlier = self._store.labels_of(photo.dive, photo.number)
-                self._done(labeller.label(photo, path, earlier))
+                self._done(label_guarded(labeller, self._store.folder, photo, path, earlier))
                 drop_from_cache(path)
             except Exception as error:
                 self._failed(f"A photo was left for a later dive to label ({error}).")

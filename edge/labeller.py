@@ -43,11 +43,11 @@ class Labeller:
             return self._label(record, open_photo(path.read_bytes()), earlier)
         except PhotoError as error:
             self.warn(f"Photo {record.original_name or record.name} {error}.")
-            return _nothing(record, "unreadable")
+            return nothing(record, "unreadable")
         except Exception as error:
             if self.annotator is None:
                 self.failed(f"Photo {record.name} could not be judged ({error!r}).")
-                return _nothing(record, "failed")
+                return nothing(record, "failed")
             self.failed(f"A photo was left for a later dive to label ({error!r}).")
             return replace(self, annotator=None).label(record, path, earlier)
 
@@ -81,6 +81,6 @@ class Labeller:
         )
 
 
-def _nothing(record: DivePhoto, why: Flag) -> PhotoLabels:
+def nothing(record: DivePhoto, why: Flag) -> PhotoLabels:
     points = np.empty((0, 2), np.int32)
     return PhotoLabels(record.dive, record.number, (why,), 0, 0, None, points, np.empty(0), None)

@@ -23,6 +23,7 @@ from reefsled.edge.store_writer import StoreWriter
 from reefsled.firmware_bridge.vehicle import Vehicle
 from reefsled.inference.annotator import Annotator
 from reefsled.survey.dives import photo_times
+from reefsled.survey.errors import InputError
 
 CAMERA = "gst:videotestsrc is-live=true pattern=snow ! video/x-raw,width=160,height=120"
 
@@ -111,6 +112,15 @@ def test_photos_saved_while_the_database_fails_are_taken_in_later(dive, tmp_path
         assert store.summary(first.dive).labelled == 8
 
 
+def test_a_dive_whose_end_cannot_be_written_still_reports(dive, monkeypatch):
+    def end_dive(writer, *_):
+        raise InputError(writer.folder, "cannot be written to")
+
+    monkeypatch.setattr(StoreWriter, "end_dive", end_dive)
+    summary, said = dive(model=None, max_photos=1)
+    assert (summary.photos, "Saved photos are safe" in said) == (1, True)
+
+
 def test_writes_that_the_system_refuses_end_a_dive_cleanly(run, tmp_path, reef, model_file):
     arguments = ["dive", model_file, "--source", reef.photos, "--store", tmp_path]
     done = subprocess.run(
@@ -135,6 +145,33 @@ def test_faults_in_labelling_and_navigation_cost_no_photo(dive, tmp_path, monkey
     dive()
     with Store(tmp_path / "store") as store:
         assert store.summary(first.dive).labelled == 8
+
+
+CRASH = """
+import os
+from reefsled.edge.labeller import Labeller
+label = Labeller._label
+Labeller._label = lambda self, photo, *rest: (
+    os._exit(139) if photo.number == 2 else label(self, photo, *rest)
+)
+"""
+
+
+def test_a_photo_that_crashes_labelling_does_not_end_every_dive(
+    dive, tmp_path, model_file, monkeypatch
+):
+    first, _ = dive(model=None, max_photos=3)
+    (tmp_path / "sitecustomize.py").write_text(CRASH)
+    command = [sys.executable, "-m", "reefsled", "store", "catch-up", model_file, "--store"]
+    with monkeypatch.context() as crashing:
+        crashing.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+        ends = [subprocess.run([*command, tmp_path / "store"]).returncode for _ in range(3)]
+    assert ends == [139, 139, 3]
+    with Store(tmp_path / "store") as store:
+        assert store.summary(first.dive).labelled == 2
+        dive(max_photos=1)  # in which it no longer crashes
+        assert store.summary(first.dive).labelled == 3
+    assert not list(tmp_path.glob("store/in-hand/*"))
 
 
 def test_capture_runs_ahead_of_a_slow_model_and_is_caught_up_from_disk(dive, tmp_path, monkeypatch):
