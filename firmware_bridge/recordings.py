@@ -79,6 +79,12 @@ def photo_entry(name: str, path: Path, notify: Notify) -> Entry | None:
     return Entry(frame, load)
 
 
+def taken_at(path: Path) -> float | None:
+    """By the photo's EXIF, which is read as UTC if it names no zone."""
+    taken = _taken(_exif(path))
+    return taken.replace(tzinfo=taken.tzinfo or timezone.utc).timestamp() if taken else None
+
+
 def folder_entries(
     folder: Path, interval_s: float | None, notify: Notify
 ) -> Generator[Entry, None, None]:

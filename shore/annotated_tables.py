@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from reefsled.survey.errors import InputError
 from reefsled.survey.labels import label_key
-from reefsled.survey.points_table import HEADER, MACHINE
+from reefsled.survey.points_table import HEADER
 from reefsled.survey.predictions import SUGGESTIONS, Predictions
 from reefsled.survey.tables import Table, open_table
 
@@ -24,12 +25,34 @@ _SUMS = "Probability sums"
 class AnnotatedPhoto:
     found: Predictions
     queue_order: NDArray[np.float64]
-    reviewed: int  # points that a person has labelled in the table
+    lines: list[int]  # of its points in the table
+
+
+def find_table(folder: Path) -> Path:
+    """The one CSV file in a folder that has the columns of `reefsled annotate`."""
+    tables = []
+    for path in sorted(folder.glob("[!.]*.[cC][sS][vV]")):
+        with suppress(InputError):
+            tables.append(_open(path).path)
+    if len(tables) > 1:
+        names = ", ".join(path.name for path in tables)
+        raise InputError(folder, f"holds several points tables ({names}): choose with --labels")
+    if not tables:
+        raise InputError(
+            folder,
+            "is neither a store nor a drive from `sync --to-drive`. If it is a folder of photos, "
+            "give the table that `reefsled annotate` wrote for it with --labels",
+        )
+    return tables[0]
+
+
+def _open(path: Path) -> Table:
+    return open_table(path, {name: [name] for name in HEADER}, HEADER)
 
 
 def read_annotated(path: Path) -> dict[str, AnnotatedPhoto]:
     """By the table's name for each photo. Rows may be in any order."""
-    table = open_table(path, {name: [name] for name in HEADER}, HEADER)
+    table = _open(path)
     rows = table.read(HEADER)
     for name in ("Name", "Point", "Row", "Column", "Decision", "Queue order", "Model"):
         table.refuse(rows, rows[name].is_null(), "is empty", name)
@@ -42,10 +65,6 @@ def read_annotated(path: Path) -> dict[str, AnnotatedPhoto]:
         *(table.whole_numbers(rows, name).alias(name) for name in whole),
         *(table.numbers(rows, name).alias(name) for name in ("Queue order", "Novelty")),
         deferred=decision == "deferred",
-        reviewed=(rows["Annotator"].str.to_lowercase() != MACHINE)
-        | (
-            rows["Label code"].str.to_lowercase() != rows["Machine suggestion 1"].str.to_lowercase()
-        ),
     )
     for name in ("Point", "Row", "Column", "Queue order"):
         table.refuse(rows, rows[name].is_null(), f"{name} is not a number")
@@ -85,4 +104,4 @@ def _photo(table: Table, rows: pl.DataFrame) -> AnnotatedPhoto:
         probability_sums=np.array(list(sums.values())),
         novelty=float(rows["Novelty"].fill_null(0).sum()),
     )
-    return AnnotatedPhoto(found, rows["Queue order"].to_numpy(), int(rows["reviewed"].sum()))
+    return AnnotatedPhoto(found, rows["Queue order"].to_numpy(), rows["line"].to_list())

@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reefsled.shore import models
 from reefsled.shore.annotated_tables import AnnotatedPhoto, read_annotated
 from reefsled.shore.catalogue import add_model
-from reefsled.shore.models import Photo
+from reefsled.shore.table_facts import PhotoFacts, add_labels, place_photos, read_facts
 from reefsled.survey.dives import Dive, DivePhoto, PhotoLabels
 from reefsled.survey.errors import InputError
 from reefsled.survey.labels import Label
@@ -31,6 +33,7 @@ class _Found:
     rows: int
     cols: int
     annotated: AnnotatedPhoto
+    facts: PhotoFacts
 
 
 @dataclass
@@ -40,6 +43,7 @@ class FolderDive:
     record: Dive
     whole: bool  # whether they are all of that dive's photos
     found: dict[int, _Found] = field(default_factory=dict)
+    new: bool = False  # to the shore
 
     def offer(self, crop_bytes: int, originals: bool) -> Offer:
         return Offer(
@@ -59,6 +63,8 @@ class FolderDive:
                 size=found.size,
                 sha256=found.sha256,
                 original_name=found.name,
+                exif_unix_s=found.facts.unix_s,
+                pose=found.facts.pose,
             )
         return None
 
@@ -75,29 +81,36 @@ class FolderDive:
     def manifest_bytes(self, model: str) -> bytes:
         raise NotImplementedError("a folder offers no model, so none is asked for")
 
+    def add_what_people_wrote(self, dive: models.Dive) -> None:
+        """Once the shore holds the photos. What it knows of an earlier dive stays."""
+        if self.new:
+            place_photos(dive, [found.facts for found in self.found.values()])
+        for photo in dive.photos.all():
+            if found := self.found.get(photo.number):
+                add_labels(photo, found.annotated.found.points, found.facts.said)
 
-def read_folder(folder: Path, table: Path) -> tuple[list[FolderDive], list[str]]:
+
+def read_folder(
+    folder: Path, table: Path, taken_at: Callable[[Path], float | None]
+) -> tuple[list[FolderDive], list[str]]:
     """The folder's dives, and the photos that cannot be used.
 
     A photo that the shore already holds stays in its dive, so that none is ever counted twice.
-    The others make a new dive.
+    The others make a new dive for each site. `taken_at` dates a photo that the table does not.
     """
     annotated = read_annotated(table)
+    facts = read_facts(table, {name: photo.lines for name, photo in annotated.items()})
     match = match_photos(annotated, find_photos(folder))
     skipped = [f"{name}: {why}" for name, why in match.missing.items()]
     photos = []
     for name, path in match.paths.items():
         try:
-            photos.append(_read_photo(name, path, annotated[name]))
+            facts[name].unix_s = facts[name].unix_s or taken_at(path)
+            photos.append(_read_photo(name, path, annotated[name], facts[name]))
         except (PhotoError, OSError) as error:
             skipped.append(f"{name}: {error}")
     if not photos:
         raise InputError(table, f"names no usable photo in {folder} ({skipped[0]})")
-    if reviewed := sum(photo.reviewed for photo in annotated.values()):
-        skipped.append(
-            f"{table}: people's labels ({reviewed:,}); only the machine's are imported, "
-            "but `reefsled cover` reads both"
-        )
     try:
         for uid, codes in {(a.found.model, tuple(a.found.codes)) for a in annotated.values()}:
             add_model(uid, [Label(code) for code in codes])
@@ -106,32 +119,34 @@ def read_folder(folder: Path, table: Path) -> tuple[list[FolderDive], list[str]]
     return _dives(folder, photos), skipped
 
 
-def _read_photo(name: str, path: Path, annotated: AnnotatedPhoto) -> _Found:
+def _read_photo(name: str, path: Path, annotated: AnnotatedPhoto, facts: PhotoFacts) -> _Found:
     photo = open_photo(path)
     points_inside(annotated.found.points, photo.rows, photo.cols)
     data = path.read_bytes()
     sha256 = hashlib.sha256(data).hexdigest()
-    return _Found(name, path, len(data), sha256, photo.rows, photo.cols, annotated)
+    return _Found(name, path, len(data), sha256, photo.rows, photo.cols, annotated, facts)
 
 
 def _dives(folder: Path, photos: list[_Found]) -> list[FolderDive]:
     dives: dict[int, FolderDive] = {}
-    new = []
+    new = defaultdict(list)
     twins: dict[str, int] = defaultdict(int)  # copies of one file are told apart by their order
     for photo in photos:
-        rows = Photo.objects.filter(sha256=photo.sha256).select_related("dive").order_by("id")
-        held = rows[twins[photo.sha256] :].first()
+        rows = models.Photo.objects.filter(sha256=photo.sha256).select_related("dive")
+        held = rows.order_by("id")[twins[photo.sha256] :].first()
         twins[photo.sha256] += 1
         if held is None:
-            new.append(photo)
+            new[photo.facts.site].append(photo)
             continue
         if held.dive_id not in dives:
             dives[held.dive_id] = FolderDive(held.dive.record, whole=False)
         dive = dives[held.dive_id]
         dive.found[held.number] = photo
         dive.whole = len(dive.found) == held.dive.captured
-    if not new:
-        return list(dives.values())
-    uid = hashlib.sha256("".join(photo.sha256 for photo in new).encode()).hexdigest()[:10]
+    return [*dives.values(), *(_new_dive(folder, at_site) for at_site in new.values())]
+
+
+def _new_dive(folder: Path, photos: list[_Found]) -> FolderDive:
+    uid = hashlib.sha256("".join(photo.sha256 for photo in photos).encode()).hexdigest()[:10]
     record = Dive(f"folder-{uid}", time.time(), folder.resolve().name, is_recording=True)
-    return [*dives.values(), FolderDive(record, True, dict(enumerate(new, 1)))]
+    return FolderDive(record, whole=True, found=dict(enumerate(photos, 1)), new=True)

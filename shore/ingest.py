@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 from django.db import DataError, IntegrityError, transaction
-from django.db.models import F, Max
+from django.db.models import Exists, F, Max, OuterRef
 from django.utils import timezone
 
 from reefsled.shore.arrivals import add_photos
@@ -32,6 +32,7 @@ from reefsled.survey.messages import (
 )
 
 PHOTOS = "photos"
+REPEAT = "also in another dive"
 # What a message can be at fault for. A full disk or a lost database is not among them.
 UNACCEPTABLE = (
     *(ValueError, OverflowError, RecursionError, zlib.error, msgspec.DecodeError),
@@ -129,8 +130,19 @@ def _take_model(_: Sled, payload: bytes, uid: str) -> None:
 
 def _take_photos(sled: Sled, payload: bytes, uid: str) -> None:
     entries = msgspec.msgpack.decode(inflate(payload), type=dict[int, msgspec.Raw])
-    for number, cause in add_photos(_dive(sled, uid), entries).items():
+    dive = _dive(sled, uid)
+    for number, cause in add_photos(dive, entries).items():
         set_aside(sled, f"photos/{uid}/{number}", cause)
+    if dive.record.is_recording:
+        _flag_repeats(dive, list(entries))
+
+
+def _flag_repeats(dive: Dive, numbers: list[int]) -> None:
+    """A folder or video may be dived into two stores, but its seabed must count only once."""
+    counted = Photo.objects.filter(excluded="", dive__excluded="")
+    twins = counted.filter(sha256=OuterRef("sha256"), stage__gte=OuterRef("stage"))
+    arrived = counted.filter(dive=dive, number__in=numbers, flags="")
+    arrived.filter(Exists(twins.exclude(dive=dive))).update(flags=REPEAT, excluded=REPEAT)
 
 
 def _take_crop(sled: Sled, payload: bytes, dive: str, number: str, point: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from django.db.models import QuerySet
 
+from reefsled.shore.ingest import REPEAT
 from reefsled.shore.models import Dive, SetAside, Sled
 from reefsled.shore.receipts import missing_of
 from reefsled.survey.messages import Stage
@@ -28,12 +29,14 @@ def describe_sled(sled: Sled) -> str:
 
 def describe_dive(dive: Dive) -> str:
     photos = dive.photos
+    repeats = photos.filter(excluded=REPEAT).count()
     return (
         f"{dive.uid}{'' if dive.ended else ' (not ended)'}: "
         f"{photos.count():,} of {dive.captured:,} photos, "
         f"{photos.filter(stage=Stage.LABELLED).count():,} labelled, "
         f"{dive.points.filter(has_crop=True).count():,} crops, "
         f"{photos.filter(has_original=True).count():,} whole photos; missing: {missing_of(dive)}"
+        + (f"; {repeats:,} photos are {REPEAT}, and count only there" if repeats else "")
     )
 
 

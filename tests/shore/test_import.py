@@ -14,7 +14,7 @@ from reefsled.inference.patches import Pyramid
 from reefsled.shore.asks import ask_for_patches, held_patches
 from reefsled.shore.home import open_shore
 from reefsled.shore.importing import begin_import, pull
-from reefsled.shore.models import Crop, Dive, Label, Labelling, Photo, Point
+from reefsled.shore.models import Answer, Crop, Dive, Label, Labelling, Photo, Point
 from reefsled.shore.points import add_answer, point_row, waiting_points
 from reefsled.survey.drives import MESSAGES
 from reefsled.survey.manifest import Preprocessing
@@ -23,6 +23,11 @@ from scripts.link_rig import simulate_dive
 from tests.shore.checks import assert_ashore, assert_crops_lead_the_queue, contents, sync
 
 embedded = pytest.mark.parametrize("station", ["embedded"], indirect=True)
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def import_store(folder, crop_bytes=0):
@@ -105,8 +110,6 @@ def test_a_folder_is_never_counted_twice(shore, reef, model_file, tmp_path, run)
     before = contents()
     save([[*row[:2], 7, *row[3:]] for row in rows[:5]])
     assert "with other points" in run(*command, status=3).stderr
-    save([[*rows[0][:5], "expert", *rows[0][6:]], *rows[1:5]])
-    assert "people's labels (1)" in run(*command, status=3).stderr
     save(rows[:4])
     assert "labels.csv, line 2: " in run(*command, status=1).stderr
     assert contents() == before
@@ -115,6 +118,51 @@ def test_a_folder_is_never_counted_twice(shore, reef, model_file, tmp_path, run)
     save([[*row[:model], "m" + "0" * 12, *row[model + 1 :]] for row in rows])
     run(*command)
     assert (Photo.objects.count(), Labelling.objects.filter(current=False).count()) == (8, 8)
+
+
+def test_what_people_wrote_in_a_folders_table_gives_the_same_cover(
+    shore, reef, model_file, tmp_path, run
+):
+    folder = shutil.copytree(reef.photos, tmp_path / "mes photos")
+    table = folder / "labels.csv"
+    run("annotate", model_file, folder, "-o", table, "--points", 5)
+    rows = read_rows(table)
+    for place, row in enumerate(rows):
+        row |= {"Site": "AB"[place // 20], "Transect": f"T{place // 10}", "Depth (m)": "7,5"}
+        row |= {"date": "31/03/2026" + " 09:30" * (place < 5), "Lat": "17 30 S", "Lon": "-149.8"}
+        row["Excluded"] = "diver in view" if place >= 35 else "no"
+    for row in sorted(rows[:35], key=lambda row: float(row["Queue order"]))[:12]:
+        row |= {"Annotator": "Expert One", "Label code": rows[0]["Machine suggestion 1"]}
+    next(row for row in rows if row["Annotator"] == "robot")["Label code"] = "Urchin"
+    with table.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
+    run("cover", table, "--by", "Site", "-o", folder / "cover.csv")
+
+    for _ in range(2):
+        run("shore", "import", folder, "--data", shore.folder)
+        assert (Answer.objects.count(), Point.objects.filter(chosen=True).count()) == (13, 1)
+    export = "--data", shore.folder, "-o", tmp_path / "ashore.csv"
+    run("shore", "export", "cover", "--by", "Site", *export)
+    ashore, desktop = (
+        {(row["Site"], row["Label"]): float(row["Cover"]) for row in read_rows(path)}
+        for path in (export[-1], folder / "cover.csv")
+    )
+    assert ashore == pytest.approx(desktop, abs=0.1)
+    run("shore", "export", "points", *export)
+    points = {row["Original name"]: row for row in read_rows(export[-1])}
+    first, last = points[rows[0]["Name"]], points[rows[-1]["Name"]]
+    facts = [first[name] for name in ("Date", "Latitude", "Depth", "Transect", "Excluded")]
+    assert facts == ["2026-03-31T09:30:00.000Z", "-17.5", "7.5", "T0", ""]
+    assert (last["Date"][:10], last["Excluded"]) == ("2026-03-31", "diver in view")
+
+
+def test_a_folder_dived_into_two_stores_counts_once(shore, reef, model_file, tmp_path, run):
+    for name in ("one", "two"):
+        run("dive", model_file, "--source", reef.photos, "--store", tmp_path / name, "--points", 1)
+    for name in ("one", "two", "one"):
+        import_store(tmp_path / name)
+    counted = [dive.photos.filter(excluded="").count() for dive in Dive.objects.order_by("id")]
+    assert counted == [8, 0]
 
 
 def test_labels_that_come_after_a_dive_with_no_model_keep_its_answers(

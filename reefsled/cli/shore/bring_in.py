@@ -24,7 +24,7 @@ def import_(
     data: Data,
     labels: Annotated[
         Path | None,
-        typer.Option(help="A folder's table from `annotate`.  [default: the one CSV in it]"),
+        typer.Option(help="A folder's table from `annotate`.  [default: the one in it]"),
     ] = None,
     model: Annotated[
         Path | None, typer.Option(help="The model that annotated a folder, for its label groups.")
@@ -36,6 +36,7 @@ def import_(
 ) -> None:
     """Take in dives without the link. Whatever the shore already holds is left as it is."""
     from reefsled.edge.store_format import DATABASE
+    from reefsled.shore.annotated_tables import find_table
     from reefsled.shore.home import open_shore
     from reefsled.survey.drives import find_dives
     from reefsled.survey.model_file import MANIFEST, load_model
@@ -43,7 +44,7 @@ def import_(
     if not path.is_dir():
         raise InputError(path, "is not a folder; give a drive, a store, or a folder of photos")
     is_store, on_drive = (path / DATABASE).is_file(), find_dives(path)
-    table = labels or (None if is_store or on_drive else _only_table(path))
+    table = labels or (None if is_store or on_drive else find_table(path))
     open_shore(data, create=True, database=database)
     from django.utils import timezone
 
@@ -69,17 +70,6 @@ def import_(
     note_list("Not imported", problems)
     if problems:
         raise typer.Exit(EXIT_PARTIAL)
-
-
-def _only_table(folder: Path) -> Path:
-    tables = [p for p in folder.iterdir() if p.suffix.lower() == ".csv" and p.name[0] != "."]
-    if len(tables) != 1:
-        raise InputError(
-            folder,
-            "is neither a store nor a drive from `sync --to-drive`. If it is a folder of photos, "
-            "give the table that `reefsled annotate` wrote for it with --labels",
-        )
-    return tables[0]
 
 
 def _from_drive(folders: list[Path], sled: str | None, problems: list[str]) -> Iterator[Dive]:
@@ -119,16 +109,18 @@ def _from_folder(
     from django.db import transaction
 
     from reefsled.edge.outbox import Outbox
+    from reefsled.firmware_bridge.recordings import taken_at
     from reefsled.shore.folders import DESKTOP, read_folder
     from reefsled.shore.importing import begin_import, pull, take_all
 
-    parts, skipped = read_folder(folder, table)
+    parts, skipped = read_folder(folder, table, taken_at)
     problems += skipped
     for part in progress(parts, "Reading the folder", len(parts)):
         offer, outbox = part.offer(crop_bytes, originals), Outbox(part, part.record.id)
         with transaction.atomic():  # or a second try would make another dive of the rest
             dive = begin_import(sled or DESKTOP, offer)
             take_all(dive, outbox.photos(sorted(part.found)))
+            part.add_what_people_wrote(dive)
         if part.whole:
             pull(dive, offer, outbox.asked_for)
         yield dive
