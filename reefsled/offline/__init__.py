@@ -1,0 +1,1 @@
+"""Installing reefsled where there is no internet."""

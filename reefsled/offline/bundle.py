@@ -1,0 +1,145 @@
+"""Gathering every wheel that another computer needs, with a script that installs them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from reefsled.survey.errors import InputError, ReefsledError
+
+FORMAT_VERSION = 1
+_PARTS = ("reefsled", "edge", "export", "firmware_bridge", "shore", "trainer")
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    triple: str  # as uv names it
+    tags: Sequence[str]  # as pip does
+    platform: str  # `sys.platform`
+    machines: Sequence[str]  # `platform.machine()`
+
+
+def _linux(machine: str) -> System:
+    tags = [f"manylinux_2_{minor}" for minor in range(35, 4, -1)]
+    tags += ["manylinux2014", "manylinux2010", "manylinux1"]
+    name = f"Linux on {machine} (glibc 2.35 or later)"
+    return System(
+        name, f"{machine}-manylinux_2_35", [f"{t}_{machine}" for t in tags], "linux", [machine]
+    )
+
+
+SYSTEMS = {
+    "windows": System(
+        "64-bit Windows", "x86_64-pc-windows-msvc", ["win_amd64"], "win32", ["AMD64"]
+    ),
+    "macos": System(
+        "macOS 15 or later on Apple silicon",
+        *("aarch64-apple-darwin", ["macosx_15_0_arm64"], "darwin", ["arm64"]),
+    ),
+    "linux": _linux("x86_64"),
+}
+
+
+def find_source(given: Path | None) -> Path:
+    """reefsled's own folder: the one given, or that this code runs from, or the current one."""
+    for folder in [given] if given else [Path(__file__).parents[2], Path.cwd()]:
+        if all((folder / name).exists() for name in ("pyproject.toml", *_PARTS)):
+            return folder.resolve()
+    raise InputError(
+        given or Path.cwd(), "is not reefsled's source folder; give that with --source"
+    )
+
+
+def resolve(source: Path, system: System, python: str, extras: Sequence[str]) -> list[str]:
+    """Every library as NAME==VERSION, as pinned by the source's constraints.txt if it has one.
+
+    pip would judge environment markers by this computer, and leave out what only the other needs.
+    """
+    command = [find_uv_bin(), "pip", "compile", "pyproject.toml", "--quiet"]
+    command += ["--no-header", "--no-annotate", "--only-binary", ":all:"]
+    command += ["--python", sys.executable, "--python-version", python]
+    command += ["--python-platform", system.triple, *(f"--extra={extra}" for extra in extras)]
+    command += ["--constraint", "constraints.txt"] * (source / "constraints.txt").is_file()
+    failure = f"the libraries for Python {python} on {system.name} cannot be worked out"
+    return _run(command, failure, source).split()
+
+
+def build_bundle(
+    source: Path, folder: Path, system: System, python: str, extras: Sequence[str]
+) -> list[Path]:
+    """Returns the wheels. The folder appears only once it is whole."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(folder, "is not empty; a bundle needs a new folder")
+    pins = resolve(source, system, python, extras)
+    folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".bundle-", dir=folder.resolve().parent) as scratch:
+        draft = Path(scratch, "bundle")
+        download = ["download", "--no-deps", "--only-binary", ":all:", "--python-version", python]
+        download += [f"--platform={tag}" for tag in system.tags]
+        _pip([*download, "--dest", str(draft / "wheels"), *pins], "the wheels cannot be downloaded")
+        _build_wheel(source, draft / "wheels")
+        _add_installer(draft, system, python)
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+    return sorted((folder / "wheels").iterdir())
+
+
+def _build_wheel(source: Path, wheels: Path) -> None:
+    """From a copy, so that no stale build folder gets into it and none is left behind."""
+
+    def unwanted(folder: str, names: list[str]) -> list[str]:
+        links = _PARTS[1:] if Path(folder) == source / "reefsled" else ()
+        return [name for name in names if name == "__pycache__" or name in links]
+
+    with tempfile.TemporaryDirectory() as copy:
+        for name in _PARTS:
+            shutil.copytree(source / name, Path(copy, name), ignore=unwanted)
+        for path in filter(Path.is_file, source.iterdir()):
+            if path.name.startswith(("pyproject.toml", "README", "LICEN", "setup.", "MANIFEST")):
+                shutil.copyfile(path, Path(copy, path.name))
+        _pip(["wheel", "--no-deps", "--wheel-dir", str(wheels), copy], "reefsled cannot be built")
+
+
+def _add_installer(folder: Path, system: System, python: str) -> None:
+    hashes = {
+        wheel.name: hashlib.sha256(wheel.read_bytes()).hexdigest()
+        for wheel in sorted((folder / "wheels").iterdir())
+    }
+    about = {"format": FORMAT_VERSION, "system": system.name, "python": python}
+    facts = {**about, "platform": system.platform, "machines": system.machines, "wheels": hashes}
+    (folder / "bundle.json").write_text(json.dumps(facts, indent=2), "utf-8")
+    data = files("reefsled.offline")
+    (folder / "install.py").write_bytes(data.joinpath("install.py").read_bytes())
+    run = f"py -{python}" if system.platform == "win32" else f"python{python}"
+    guide = data.joinpath("data/README.txt").read_text("utf-8").format(**about, run=run)
+    (folder / "README.txt").write_text(guide, "utf-8")
+    if system.platform == "win32":
+        batch = f'@{run} "%~dp0install.py" %*\r\n@pause\r\n'
+        (folder / "install.bat").write_bytes(batch.encode("ascii"))
+
+
+def _pip(arguments: list[str], failure: str) -> None:
+    _run([sys.executable, "-m", "pip", "--quiet", *arguments], failure)
+
+
+def _run(command: list[str], failure: str, folder: Path | None = None) -> str:
+    settings = {**os.environ, "MACOSX_DEPLOYMENT_TARGET": "15.0"}
+    done = subprocess.run(
+        command, cwd=folder, env=settings, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if done.returncode:
+        raise ReefsledError(f"{failure}. This step needs the internet.\n{done.stderr[-2000:]}")
+    return done.stdout
