@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from reefsled.edge.disk import drop_from_cache
 from reefsled.edge.outbox import Outbox
 from reefsled.edge.store import Store
 from reefsled.edge.uplink import sled_name_of
@@ -22,18 +23,21 @@ _CROPS_AT_ONCE = 1000
 def write_dive(store: Store, offer: Offer, drive: Path) -> list[str]:
     """Bring one dive's folder on the drive up to date, and say what could not be copied."""
     folder, note = drive / offer.dive.id, CoverNote(sled_name_of(store), offer)
-    outbox = Outbox(store, offer.dive.id)
+    outbox, freed = Outbox(store, offer.dive.id), store.freed(offer.dive.id)
     for draft in folder.glob(f".*{DRAFT_SUFFIX}"):  # left when the drive was last pulled out
         draft.unlink()
     current = False
     with contextlib.suppress(InputError, FileNotFoundError):
-        current = read_cover_note(folder) == note and not _problems(folder)
+        written = read_cover_note(folder)
+        # A freed photo's crops cannot be cut again, so they are not given up for a new budget.
+        same = written.offer.stages == offer.stages if freed else written == note
+        current = same and not _problems(folder)
     if not current:
         write_messages(folder, note, _messages(store, offer, outbox))
     problems = _problems(folder)
     for _, photo in store.photos(offer.dive.id) if offer.originals else ():
         path = drive / photo.name
-        if not path.is_file() or not _has_hash(path.read_bytes(), photo.sha256):
+        if photo.number not in freed and not _holds(path, photo.sha256):
             address, data = outbox.original(photo.number)
             if address.startswith("unavailable/"):
                 problems.append(_problem(Message(address, data)))
@@ -41,16 +45,19 @@ def write_dive(store: Store, offer: Offer, drive: Path) -> list[str]:
                 problems.append(f"{address}: the photo has changed since it was taken")
             else:
                 write_bytes(path, data)
+                if not _holds(path, photo.sha256):
+                    problems.append(f"{address}: it reads back wrongly; is the drive failing?")
     return problems
 
 
 def _messages(store: Store, offer: Offer, outbox: Outbox) -> Iterator[Message]:
     yield from map(outbox.model, offer.models)
     yield from outbox.photos(range(1, sum(count for _, count in offer.stages) + 1))
+    freed = store.freed(offer.dive.id)
     orders = {
         labels.number: point_records(labels)["order"].copy()
         for _, labels in store.labels(offer.dive.id)
-        if not labels.flags
+        if not labels.flags and labels.number not in freed
     }
     budget, done = offer.crop_bytes, 0
     failed: set[str] = set()
@@ -74,6 +81,11 @@ def _problems(folder: Path) -> list[str]:
 
 def _problem(apology: Message) -> str:
     return f"{apology.address.removeprefix('unavailable/')}: {apology.payload.decode()}"
+
+
+def _holds(path: Path, sha256: str) -> bool:
+    drop_from_cache(path)
+    return path.is_file() and _has_hash(path.read_bytes(), sha256)
 
 
 def _has_hash(data: bytes, sha256: str) -> bool:

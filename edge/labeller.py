@@ -13,7 +13,7 @@ from reefsled.edge.quality import quality_flags, quality_view
 from reefsled.inference.annotator import Annotator
 from reefsled.inference.patches import Pyramid, within_reach
 from reefsled.stats.queue import queue_order
-from reefsled.survey.dives import DivePhoto, Flag, PhotoLabels
+from reefsled.survey.dives import DIVE_SEED, DivePhoto, Flag, PhotoLabels
 from reefsled.survey.pixels import Photo, PhotoError, open_photo
 from reefsled.survey.points import PointPlan, Points, photo_rng
 
@@ -56,7 +56,7 @@ class Labeller:
         if earlier and len(earlier.points):
             points = earlier.points
         else:
-            points = self.plan.place(photo.rows, photo.cols, photo_rng(0, record.name))
+            points = self.plan.place(photo.rows, photo.cols, photo_rng(DIVE_SEED, record.name))
         px_per_cm = scale_px_per_cm(record, photo.cols)
         if self.annotator:
             how = self.annotator.model.manifest.preprocessing
@@ -67,7 +67,9 @@ class Labeller:
         else:
             view, found = quality_view(photo), None
             best, confidences = np.zeros(len(points), np.intp), np.zeros((len(points), 1), "f4")
-        rng = photo_rng(0, f"{record.name} in the queue of {found.model if found else 'no model'}")
+        rng = photo_rng(
+            DIVE_SEED, f"{record.name} in the queue of {found.model if found else 'no model'}"
+        )
         return PhotoLabels(
             dive=record.dive,
             number=record.number,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -39,6 +40,7 @@ class Source(Protocol):
     def labels_of(self, dive: str, number: int) -> PhotoLabels | None: ...
     def path_of(self, photo: DivePhoto) -> Path: ...
     def manifest_bytes(self, model: str) -> bytes: ...
+    def freed(self, dive: str) -> dict[int, str]: ...
 
 
 def offer_of(
@@ -73,6 +75,10 @@ class Outbox:
         self._source, self.dive = source, dive
         self._crops: dict[tuple[int, int], bytes] = {}  # cut before their turn
         self._original = Message("", b"")  # the last, whose parts may take several rounds
+
+    @cached_property
+    def _freed(self) -> dict[int, str]:
+        return self._source.freed(self.dive)
 
     def asked_for(self, receipt: Receipt, batch_bytes: int = PART_BYTES) -> Iterator[Message]:
         yield from map(self.model, receipt.models)
@@ -175,5 +181,7 @@ class Outbox:
 
     def _apology(self, kind: str, number: int, error: Exception) -> Message:
         cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else error
+        if kind != "photos" and (keeper := self._freed.get(number)):
+            cause = f"was freed from the sled, once its copy on {keeper} had been verified"
         text = f"the photo {cause}".encode(errors="replace")
         return Message(f"unavailable/{kind}/{self.dive}/{number}", text)

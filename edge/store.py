@@ -111,6 +111,10 @@ class Store:
         """The number of each photo that has a `PhotoLabels`, and its model if it has one."""
         return dict(self._rows("SELECT number, model FROM labels WHERE dive = ?", dive))
 
+    def freed(self, dive: str) -> dict[int, str]:
+        """The number of each photo whose file was deleted, and where its copy was verified."""
+        return dict(self._rows("SELECT number, keeper FROM freed WHERE dive = ?", dive))
+
     def path_of(self, photo: DivePhoto) -> Path:
         return self.folder / PHOTOS / photo.name
 
@@ -124,6 +128,7 @@ class Store:
             "SELECT p.seq, p.record FROM photos p LEFT JOIN labels l USING (dive, number) "
             "WHERE p.seq > ? AND p.seq <= ? "
             "AND (l.seq IS NULL OR ? AND l.model IS NULL AND l.flags != 'unreadable') "
+            "AND NOT EXISTS (SELECT 1 FROM freed f WHERE f.dive = p.dive AND f.number = p.number) "
             f"ORDER BY p.seq LIMIT {PAGE}",
             *(after, until, for_model),
         ):

@@ -44,6 +44,12 @@ CREATE TABLE labels (
     UNIQUE (dive, number),
     FOREIGN KEY (dive, number) REFERENCES photos (dive, number)
 );
+CREATE TABLE freed (
+    dive TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    keeper TEXT NOT NULL,
+    PRIMARY KEY (dive, number)
+);
 CREATE TABLE events (dive TEXT NOT NULL, elapsed_s REAL NOT NULL, text TEXT NOT NULL);
 CREATE TABLE health (dive TEXT NOT NULL, elapsed_s REAL NOT NULL, record TEXT NOT NULL);
 PRAGMA user_version = {FORMAT_VERSION};

@@ -93,6 +93,11 @@ class StoreWriter:
         write_bytes(path, data)
         return photo
 
+    def note_freed(self, photos: Iterable[DivePhoto], keeper: str) -> None:
+        with self._transaction() as database:
+            rows = [(photo.dive, photo.number, keeper) for photo in photos]
+            database.executemany("INSERT OR REPLACE INTO freed VALUES (?, ?, ?)", rows)
+
     def commit(
         self,
         photos: Iterable[DivePhoto] = (),

@@ -9,23 +9,26 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from reefsled.shore.catalogue import model_path
 from reefsled.shore.home import current_shore
 from reefsled.shore.ingest import UNACCEPTABLE, joined, set_aside, take
-from reefsled.shore.models import MachineModel, Sled
-from reefsled.shore.receipts import receipt_for, register
+from reefsled.shore.models import Dive, MachineModel, Sled
+from reefsled.shore.originals import prove
+from reefsled.shore.receipts import cut_wanted_crops, receipt_for, register
 from reefsled.survey import topics
-from reefsled.survey.messages import Fetch, Message, Offer, SignedModel, Status, Welcome
+from reefsled.survey.messages import Challenge, Fetch, Message, Offer, SignedModel, Status, Welcome
 
 _TOPIC = re.compile(rf"{topics.ROOT}/([^/]+)/(?:status|up/([^/]*)/?(.*))", re.DOTALL)
-_QUESTION = re.compile(r"(offer|hello|fetch)/([0-9a-f]{1,32})")
+_QUESTION = re.compile(r"(offer|hello|fetch|prove)/([0-9a-f]{1,32})")
 
 
 class Desk:
     def __init__(self) -> None:
         self._opening = secrets.token_hex(4)  # a shore that has restarted may have been restored
+        self._nothing_to_cut: dict[int, tuple[int, int]] = {}
         for sled in Sled.objects.filter(status__state="online"):  # until it says so again
             _note_status(sled, msgspec.json.encode(Status("lost")))
 
@@ -68,6 +71,14 @@ class Desk:
                 reply = Message(f"refusal/{question}", str(error)[:500].encode())
             yield topics.down(sled.name, reply.address), reply.payload
 
+    def potter(self) -> None:
+        """While no sled speaks: cut the crops that were asked for, from whole photos held here."""
+        for dive in Dive.objects.filter(asked_crop_bytes__gt=F("crop_bytes")).order_by("-id"):
+            if self._nothing_to_cut.get(dive.id) != (dive.asked_crop_bytes, dive.crop_bytes):
+                if cut_wanted_crops(dive):
+                    return
+                self._nothing_to_cut[dive.id] = dive.asked_crop_bytes, dive.crop_bytes
+
     def _answer(self, sled: Sled, kind: str, question: str, payload: bytes) -> Message:
         if kind == "offer":
             offer = msgspec.json.decode(payload, type=Offer)
@@ -77,6 +88,9 @@ class Desk:
             stamp = f"{self._opening}-{sled.asked}"
             welcome = Welcome(stamp, time.time(), _signed_model(sled, question))
             return Message(f"welcome/{question}", msgspec.json.encode(welcome))
+        if kind == "prove":
+            proofs = prove(sled, msgspec.json.decode(payload, type=Challenge))
+            return Message(f"proofs/{question}", msgspec.json.encode(proofs))
         if kind == "fetch":
             return Message(
                 f"chunk/{question}", _chunk(sled, msgspec.json.decode(payload, type=Fetch))

@@ -78,6 +78,9 @@ class FolderDive:
     def path_of(self, photo: DivePhoto) -> Path:
         return self.found[photo.number].path
 
+    def freed(self, dive: str) -> dict[int, str]:
+        return {}
+
     def manifest_bytes(self, model: str) -> bytes:
         raise NotImplementedError("a folder offers no model, so none is asked for")
 

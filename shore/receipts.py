@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import takewhile
 
 import msgspec
 import numpy as np
@@ -13,6 +14,8 @@ from django.db.models import Count, Q, QuerySet
 
 from reefsled.shore.ingest import parts_held
 from reefsled.shore.models import Dive, Labelling, MachineModel, Patch, Photo, Sled
+from reefsled.shore.originals import cut_own_crops
+from reefsled.shore.trip.settling import catch_up
 from reefsled.survey.manifest import Preprocessing
 from reefsled.survey.messages import DIVE_ID, MAX_DIVE_PHOTOS, Missing, Offer, Receipt, Stage
 from reefsled.survey.packed_points import POINT, queue_head
@@ -65,6 +68,8 @@ def receipt_for(dive: Dive, offer: Offer) -> Receipt:
     if len(behind):
         receipt.models = _unknown_models(dive.sled, offer.models)
         receipt.photos = [] if receipt.models else _runs(behind)
+    else:
+        catch_up([dive])
     if offer.labels_only:
         receipt.missing = Missing(len(behind), set_aside=len(aside))
         return receipt
@@ -80,7 +85,9 @@ def receipt_for(dive: Dive, offer: Offer) -> Receipt:
     receipt.missing = Missing(len(behind), crop_bytes, len(originals), len(patches), len(aside))
     if receipt.asks:
         return receipt
-    if crops:
+    if crops and cut_own_crops(dive, crops, crop_bytes):
+        receipt.busy = True
+    elif crops:
         receipt.crops = crops
     elif patches:
         how = patches[0][2]
@@ -89,6 +96,18 @@ def receipt_for(dive: Dive, offer: Offer) -> Receipt:
     else:
         receipt.originals = originals[:_ORIGINALS]
     return receipt
+
+
+def cut_wanted_crops(dive: Dive) -> bool:
+    """With no sled: one turn of cutting the crops that were asked for. Says whether it cut any."""
+    dive.refresh_from_db()
+    if (budget := dive.asked_crop_bytes - dive.crop_bytes) <= 0:
+        return False
+    failed = dive.set_aside.filter(address__startswith="crop/").values_list("address", flat=True)
+    crops = _next_crops(dive, {int(address.rpartition("/")[2]) for address in failed})
+    here = set(dive.photos.filter(has_original=True).values_list("number", flat=True))
+    # The sample ends at the first point with no crop, so the budget is kept for the sled's.
+    return cut_own_crops(dive, list(takewhile(lambda crop: crop[0] in here, crops)), budget)
 
 
 def photos_missing(dive: Dive) -> int:

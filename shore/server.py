@@ -148,6 +148,8 @@ def _attend(
                 while not stop.is_set():
                     if arrived := link.receive(0.2, _BATCH_MESSAGES):
                         _handle(desk, link, list(arrived))
+                    else:
+                        _potter(desk, stop)
         except LinkError as error:
             connected.clear()
             if str(error) != complaint:
@@ -155,6 +157,15 @@ def _attend(
                 log.warning("No broker: %s. Trying again.", complaint)
             stop.wait(_RETRY_S)
     connection.close()
+
+
+def _potter(desk: Desk, stop: threading.Event) -> None:
+    try:
+        desk.potter()
+    except Exception as error:  # the desk must outlive it
+        log.error("Crops cannot be cut just now: %r", error)
+        connection.close()
+        stop.wait(_RETRY_S)
 
 
 def _handle(desk: Desk, link: Connection, arrived: list[tuple[str, bytes]]) -> None:

@@ -7,6 +7,7 @@ So the sled remembers nothing, and whatever is lost on the way or at the shore i
 from __future__ import annotations
 
 import hashlib
+import hmac
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
@@ -29,6 +30,7 @@ MAX_MESSAGE_BYTES = 256 << 20  # once its parts are joined
 MAX_INFLATED_BYTES = 32 << 20
 MAX_DIVE_PHOTOS = 1_000_000
 DEFAULT_CROP_BYTES = 10_000_000  # a dive: about three hours of review
+MAX_CHALLENGE = 50  # photos
 SUM_STEPS = 1000  # probability sums count in these parts of one
 
 DIVE_ID = r"[a-z0-9]{1,12}-[a-z0-9]{1,32}"
@@ -98,10 +100,12 @@ class Receipt(Struct, kw_only=True, omit_defaults=True):
     preprocessing: Preprocessing | None = None  # of the patches
     parts: dict[str, int] = {}  # of an unfinished message, by its digest: how many are held
     causes: list[str] = []  # of the first few that were set aside
+    busy: bool = False  # cutting crops from its own whole photos: offer again
 
     @property
     def asks(self) -> bool:
-        return bool(self.models or self.photos or self.crops or self.originals or self.patches)
+        wants = self.models or self.photos or self.crops or self.originals or self.patches
+        return self.busy or bool(wants)
 
 
 class Labels(Struct, frozen=True, array_like=True):
@@ -150,6 +154,23 @@ class Fetch(Struct, frozen=True):
     model: ModelId
     offset: Bytes
     size: Annotated[int, Meta(ge=1, le=2 * PART_BYTES)]
+
+
+class Challenge(Struct, frozen=True):
+    """Asks the shore to show that it holds these whole photos, before the sled deletes its own."""
+
+    dive: Text
+    numbers: Annotated[
+        list[Annotated[int, Meta(ge=1, le=MAX_DIVE_PHOTOS)]], Meta(max_length=MAX_CHALLENGE)
+    ]
+    salt: Text  # new each time, so that only the photo itself gives the proof
+
+    def proof_of(self, photo: bytes) -> str:
+        return hmac.new(self.salt.encode(), photo, "sha256").hexdigest()
+
+
+class Proofs(Struct, frozen=True):
+    of_photos: dict[int, str]  # of the first few, by number; empty where there is no sound copy
 
 
 def encode_entry(photo: DivePhoto, labels: PhotoLabels | None) -> bytes:

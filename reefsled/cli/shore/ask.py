@@ -21,14 +21,18 @@ def crops(
     dive: Dives = None,
     mb: Annotated[float, typer.Option(min=0, max=1e6, help="Megabytes more, of each dive.")] = 10,
 ) -> None:
-    """More crops, in queue order."""
+    """More crops, in queue order. Those of whole photos that the shore holds are cut now."""
     from reefsled.shore.home import open_shore
 
     open_shore(data)
     from reefsled.shore.asks import ask_for_crops, dives_named
+    from reefsled.shore.receipts import cut_wanted_crops
 
     dives = dives_named(dive or ())
     ask_for_crops(dives, round(mb * 1e6))
+    for each in dives:
+        while cut_wanted_crops(each):
+            pass
     say(f"Asked for {mb:g} MB more of crops from each dive (dives: {dives.count()}).")
 
 

@@ -1,0 +1,65 @@
+"""`reefsled free`."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reefsled.cli.commands.store import Folder, WhichDive
+from reefsled.cli.terminal import EXIT_PARTIAL, note, say
+from reefsled.survey.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def free(
+    folder: Folder,
+    link: Annotated[
+        Path | None, typer.Option(help="Verify the shore's copies, with this link file.")
+    ] = None,
+    drive: Annotated[
+        Path | None, typer.Option(help="Verify the copies on a drive. With --link: both.")
+    ] = None,
+    dive: WhichDive = None,
+    address: Annotated[
+        str | None, typer.Option(help="Where the shore is now, if not where the link file says.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Verify, and delete nothing.")] = False,
+) -> None:
+    """Make room on a sled: delete the photos whose copies, from `sync --photos`, are verified."""
+    from reefsled.edge import freeing
+    from reefsled.edge.disk import size_text
+    from reefsled.edge.shore_line import ShoreLine
+    from reefsled.edge.store import Store
+    from reefsled.edge.store_tables import chosen_dives
+    from reefsled.edge.store_writer import StoreWriter
+    from reefsled.survey.link_file import read_link
+
+    if not (link or drive):
+        raise typer.BadParameter("say where the copies are: --link, --drive or both")
+    if link and (folder / "shore.json").exists():
+        raise InputError(folder, "is a shore's data folder too, so its photos are the only copies")
+    verb, kept = "can be freed" if dry_run else "freed", 0
+    with ExitStack() as stack:
+        store = stack.enter_context(Store(folder))
+        writer = None if dry_run else stack.enter_context(StoreWriter(folder))
+        keepers: list[freeing.Keeper] = [freeing.DriveKeeper(drive, folder)] if drive else []
+        if link:
+            shore = read_link(link)
+            shore.addresses[:0] = [address] if address else []
+            keepers.append(freeing.ShoreKeeper(stack.enter_context(closing(ShoreLine(shore)))))
+        note("Verifying the copies...")
+        size = 0
+        for done in freeing.free_dives(store, writer, chosen_dives(store, dive), keepers):
+            say(f"{done.dive.id}: {done.photos:,} photos {verb}")
+            for cause, count in done.kept.items():
+                say(f"  {count:,} kept: {cause}")
+            size, kept = size + done.size, kept + done.kept.total()
+    say(f"In all, {size_text(size)} {verb}.")
+    if kept:
+        note("To copy what is missing or damaged, run `reefsled sync --photos`; then free again.")
+        raise typer.Exit(EXIT_PARTIAL)
