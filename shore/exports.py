@@ -18,9 +18,11 @@ from reefsled.shore.ingest import original_path
 from reefsled.shore.learn.sampling import DRAW
 from reefsled.shore.models import Answer, Dive, Label, Labelling, MachineModel, Photo, Point
 from reefsled.shore.points import standing_answers
+from reefsled.shore.trip.clocks import dive_times
+from reefsled.shore.trip.settling import catch_up
 from reefsled.stats.cover_table import CoverOptions, CoverTable
 from reefsled.survey import labels, points_table
-from reefsled.survey.dives import photo_times, utc_text
+from reefsled.survey.dives import utc_text
 from reefsled.survey.errors import ReefsledError
 from reefsled.survey.packed_points import ORDER_STEPS
 from reefsled.survey.predictions import Predictions
@@ -40,15 +42,14 @@ _LABEL, _ANNOTATOR, _ORDER = map(HEADER.index, ("Label code", "Annotator", "Queu
 
 
 def write_points(path: Path, dives: QuerySet[Dive]) -> None:
-    write_csv(path, HEADER, _all_rows(dives))
+    catch_up(dives)
+    write_csv(path, HEADER, point_rows(dives))
 
 
-def write_cover(
-    dives: QuerySet[Dive], outputs: Mapping[str, Path], options: CoverOptions, taxa: Path | None
-) -> CoverTable:
-    """By way of the points table, so that `reefsled cover` gives the same figures from it."""
+def described(options: CoverOptions) -> CoverOptions:
+    """The options, with the shore's labels and models."""
     models = MachineModel.objects.filter(manifest_json__isnull=False)
-    options = replace(
+    return replace(
         options,
         labels=[
             labels.Label(row.code, row.name, row.group, row.counted)
@@ -56,16 +57,25 @@ def write_cover(
         ],
         manifests={model.uid: model.manifest for model in models},
     )
+
+
+def originals_of(dives: QuerySet[Dive]) -> dict[str, Path]:
     originals = Photo.objects.filter(dive__in=dives, has_original=True).only("name")
+    return {photo.name: original_path(photo) for photo in originals}
+
+
+def write_cover(
+    dives: QuerySet[Dive], outputs: Mapping[str, Path], options: CoverOptions, taxa: Path | None
+) -> CoverTable:
+    """By way of the points table, so that `reefsled cover` gives the same figures from it."""
     with tempfile.TemporaryDirectory() as folder:
         points = Path(folder, "points at the shore.csv")
         # With no model, what people have labelled is a random sample, and the rest says nothing.
-        write_csv(points, HEADER, (row for row in _all_rows(dives) if row[_LABEL]))
-        photos = {photo.name: original_path(photo) for photo in originals}
-        return export_cover(points, outputs, options, photos, taxa)
+        write_csv(points, HEADER, (row for row in point_rows(dives) if row[_LABEL]))
+        return export_cover(points, outputs, described(options), originals_of(dives), taxa)
 
 
-def _all_rows(dives: QuerySet[Dive]) -> Iterator[Row]:
+def point_rows(dives: QuerySet[Dive]) -> Iterator[Row]:
     if not Labelling.objects.filter(photo__dive__in=dives).exists():
         raise ReefsledError("the shore has no points to export yet: sync or import a dive first")
     codes = {key: label.code for key, label in standing_labels().items()}
@@ -134,9 +144,7 @@ def _places(dive: Dive) -> dict[int, tuple[str, Row]]:
     photos = list(dive.photos.order_by("number"))
     records = [photo.record for photo in photos]
     places = {}
-    for photo, record, (unix_s, _) in zip(
-        photos, records, photo_times(dive.record, records), strict=True
-    ):
+    for photo, record, unix_s in zip(photos, records, dive_times(dive, records), strict=True):
         where = photo.latitude, photo.longitude, photo.depth_m, photo.altitude_m
         cells: Row = [
             *(dive.sled.name, dive.uid, dive.site, photo.transect, record.original_name),

@@ -7,7 +7,7 @@ no wanted figure splits.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,7 @@ class Expansion:
     pool: Ints  # (n,): the set of points that each review was drawn from, within one cell
     stands_for: Floats  # (n,): how many other points; 0 outside the sample
     unsampled: Floats  # (cells,): the points that no review stands for
+    chance: Floats | None = None  # (n,): of being drawn from the queue; NaN outside the sample
 
 
 def numbered(*keys: Ints) -> tuple[Ints, int]:
@@ -126,7 +127,8 @@ def expand_queue(reviews: Reviews, waiting: Waiting, cell: Ints, cells: int) -> 
     np.maximum.at(pool_last, pool, last)
     chance = np.maximum(pool_stop, pool_last)[pool[own]] * reviews.weight
     odds = (1 / np.clip(chance, 1e-9, 0.999) - 1) * sampled
-    return _spread(pool[own], odds, sum_by(pool, left, strata), cell_of, cells)
+    spread = _spread(pool[own], odds, sum_by(pool, left, strata), cell_of, cells)
+    return replace(spread, chance=np.where(sampled, np.minimum(chance, 1), np.nan))
 
 
 def expand_checks(reviews: Reviews, worth: Floats, cell: Ints, cells: int) -> Expansion:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from datetime import tzinfo
 
@@ -24,7 +25,8 @@ def add_mark(
     dive: Dive, kind: str, text: str, first: str = "", last: str = "", zone: tzinfo | None = None
 ) -> str:
     """Each end is a photo's number, a time, or empty for the dive's own. Says what came of it."""
-    first, last, roll = first.strip(), last.strip(), Roll(dive)
+    first, last = (re.sub(r"(?i)^photo\s*", "", end.strip()) for end in (first, last))
+    roll = Roll(dive)
     if not (first or last):
         if kind == Mark.Kind.EXCLUDE:
             Dive.objects.filter(id=dive.id).update(excluded=checked_text(kind, text))

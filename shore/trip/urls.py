@@ -2,5 +2,14 @@
 
 from __future__ import annotations
 
+from django.urls import path
+
+from reefsled.shore.trip import dive_page, trip_page
+
 app_name = "trip"
-urlpatterns: list[object] = []
+urlpatterns = [
+    path("", trip_page.index, name="index"),
+    path("results/<int:key>.zip", trip_page.download, name="result"),
+    path("dives/<str:uid>/", dive_page.one_dive, name="dive"),
+    path("dives/<str:uid>/<int:number>.jpg", dive_page.thumbnail, name="thumbnail"),
+]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,10 +11,11 @@ import typer
 
 from reefsled.cli import options
 from reefsled.cli.label_options import LabelMap, MetadataFile
-from reefsled.cli.terminal import note, note_list, say
+from reefsled.cli.terminal import EXIT_PARTIAL, note, note_list, say
 
 if TYPE_CHECKING:
-    from reefsled.stats.cover_table import CoverTable
+    from reefsled.reports.frozen import Bundle
+    from reefsled.stats.cover_table import CoverOptions, CoverTable
 
 app = typer.Typer()
 
@@ -35,7 +37,11 @@ class Method(str, Enum):
 
 @app.command()
 def cover(
-    points: Annotated[list[Path], typer.Argument(help="Points tables, from reefsled or CoralNet.")],
+    context: typer.Context,
+    points: Annotated[
+        list[Path],
+        typer.Argument(help="Points tables, from reefsled or CoralNet; or one frozen result."),
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The cover table to write.")
     ] = None,
@@ -107,6 +113,7 @@ def cover(
 
     from reefsled.reports.cover_files import export_cover
     from reefsled.reports.cover_methods import cautions
+    from reefsled.reports.frozen import is_bundle, open_bundle
     from reefsled.stats.cover_table import CoverOptions
     from reefsled.survey.model_file import load_model
     from reefsled.survey.photos import find_photos
@@ -128,6 +135,14 @@ def cover(
         precision=precision / 100,
         focus=focus,
     )
+    bundle = None
+    if any(map(is_bundle, points)):
+        if len(points) > 1:
+            raise typer.BadParameter("a frozen result is given by itself")
+        if any(path.resolve().is_relative_to(points[0].resolve()) for path in written):
+            raise typer.BadParameter("a frozen result is never written to: choose another folder")
+        bundle = context.with_resource(open_bundle(points[0]))
+        points, asked = [bundle.points], _over_frozen(context, asked, bundle.options)
     table = export_cover(points, outputs, asked, find_photos(photos) if photos else None, taxa)
     for text in dict.fromkeys(table.survey.notes):
         note(text)
@@ -139,6 +154,33 @@ def cover(
     note_list(f"To reach ±{precision:g} percentage points", table.advice(), most=10)
     if outputs:
         say(f"Wrote {', '.join(map(str, outputs.values()))}.")
+    if bundle:
+        _compare_with_frozen(bundle, table)
+
+
+def _over_frozen(context: typer.Context, asked: CoverOptions, frozen: CoverOptions) -> CoverOptions:
+    """The frozen options, but for those that were typed."""
+    fields = {"depth_band": "depth_band_m"}
+    typed = {
+        fields.get(name, name)
+        for name in context.params
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    }
+    changes = {name: value for name, value in vars(asked).items() if name in typed}
+    return replace(frozen, **changes, manifests={**frozen.manifests, **asked.manifests})
+
+
+def _compare_with_frozen(bundle: Bundle, table: CoverTable) -> None:
+    record = bundle.record
+    title = f"{record.name!r}, frozen on {record.made_at:%Y-%m-%d}"
+    if bundle.matches(table):
+        say(f"These are exactly the figures of {title}.")
+    elif replace(table.survey.options, focus=None, precision=0.05) != bundle.options:
+        note(f"These figures are from the points of {title}, but under other options.")
+    else:
+        versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
+        note(f"These figures DIFFER from those of {title}, which were made with {versions}.")
+        raise typer.Exit(EXIT_PARTIAL)
 
 
 def _show(table: CoverTable, *, whole: bool) -> None:

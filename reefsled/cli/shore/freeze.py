@@ -1,0 +1,82 @@
+"""`reefsled shore freeze` and `reefsled shore results`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reefsled.cli.commands.cover import Level
+from reefsled.cli.label_options import MetadataFile
+from reefsled.cli.options import LabelSetFile
+from reefsled.cli.shore import Data, Dives
+from reefsled.cli.terminal import note, say
+from reefsled.survey.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def freeze(
+    name: Annotated[str, typer.Argument(help="Such as 'North reef 2027'. It cannot be reused.")],
+    data: Data,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="ZIP", help="Write a copy here too.")
+    ] = None,
+    dive: Dives = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN,...", help="Such as Dive, Site, Transect or Depth band."),
+    ] = None,
+    level: Annotated[Level, typer.Option(case_sensitive=False)] = Level.label,
+    replicate: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="[default: Transect, else Dive, else Site]"),
+    ] = None,
+    depth_band: Annotated[float, typer.Option(min=0.1, max=11_000, help="In metres.")] = 5,
+    labelset: LabelSetFile = None,
+    metadata: MetadataFile = None,
+) -> None:
+    """Keep today's cover, with all that it rests on, as a zip that `reefsled cover` reproduces."""
+    from reefsled.shore.home import open_shore
+
+    if output and (output.exists() or output.suffix.lower() != ".zip"):
+        raise InputError(output, "must be a new file whose name ends in .zip")
+    open_shore(data)
+    from reefsled.shore.asks import dives_named
+    from reefsled.shore.trip import freezing
+    from reefsled.stats.cover_table import CoverOptions
+    from reefsled.survey.atomic import write_bytes
+
+    options = CoverOptions(
+        by=[column.strip() for names in by or [] for column in names.split(",") if column.strip()],
+        level=level.value,
+        replicate=replicate,
+        depth_band_m=depth_band,
+        labelset=labelset,
+        metadata=metadata,
+    )
+    result, notes = freezing.freeze(name, dives_named(dive or ()), options)
+    for text in notes:
+        note(text)
+    say(f"Froze {result.name}: {result.summary}.\nIt is kept as {freezing.result_path(result)}")
+    if output:
+        write_bytes(output, freezing.result_path(result).read_bytes())
+        say(f"Wrote {output}.")
+
+
+@app.command()
+def results(data: Data) -> None:
+    """List the frozen results."""
+    from reefsled.shore.home import open_shore
+
+    open_shore(data)
+    from reefsled.shore.trip.freezing import result_path
+    from reefsled.shore.trip.models import Result
+
+    for result in (frozen := Result.objects.order_by("id")):
+        say(f"{result.name}, frozen {result.made_at:%Y-%m-%d %H:%M} UTC: {result.summary}")
+        say(f"  {result_path(result)}\n  SHA-256 {result.sha256}")
+    if not frozen:
+        say("No result is frozen yet: `reefsled shore freeze NAME` makes one.")

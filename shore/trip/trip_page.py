@@ -1,0 +1,72 @@
+"""The trip's page: every dive, the day's track and field sheet, and frozen results."""
+
+from __future__ import annotations
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from reefsled.shore.models import Dive, Photo
+from reefsled.shore.review.pages.problems import problems_shown
+from reefsled.shore.review.roles import EXPERT, needs
+from reefsled.shore.trip import forms
+from reefsled.shore.trip.freezing import freeze, result_path
+from reefsled.shore.trip.models import Result
+from reefsled.shore.trip.sheets import apply_sheet
+from reefsled.stats.cover_table import CoverOptions
+from reefsled.survey.errors import ReefsledError
+
+GROUPINGS = ("Site", "Site,Transect", "Dive", "Dive,Transect", "Depth band", "Site,Depth band")
+
+
+@needs(EXPERT)
+def index(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        with problems_shown(request):
+            for line in _act(request):
+                messages.success(request, line)
+            return redirect("trip:index")
+    counts = Photo.objects.values("dive").annotate(
+        photos=Count("id"),
+        counting=Count("id", filter=Q(excluded="")),
+        placed=Count("latitude"),
+        originals=Count("id", filter=Q(has_original=True)),
+        transects=Count("transect", distinct=True, filter=~Q(transect="")),
+    )
+    by_dive = {row["dive"]: row for row in counts}
+    dives = Dive.objects.select_related("sled").order_by("-id")
+    facts = {
+        "dives": [(dive, by_dive[dive.id]) for dive in dives if dive.id in by_dive],
+        "results": Result.objects.order_by("-id"),
+        "groupings": [(by, by.replace(",", " and ")) for by in GROUPINGS],
+    }
+    return render(request, "trip/index.html", facts)
+
+
+@needs(EXPERT)
+def download(request: HttpRequest, key: int) -> HttpResponse:
+    path = result_path(get_object_or_404(Result, id=key))
+    if not path.is_file():
+        raise Http404
+    return FileResponse(path.open("rb"), as_attachment=True, filename=path.name)
+
+
+def _act(request: HttpRequest) -> list[str]:
+    form = request.POST
+    match form.get("do"):
+        case "track":
+            return forms.attach_uploaded_track(request, [])
+        case "sheet":
+            with forms.uploaded(request, "sheet") as paths:
+                return apply_sheet(paths[0], forms.zone(request))
+        case "freeze":
+            options = CoverOptions(
+                by=form["by"].split(",") if form.get("by") in GROUPINGS else [],
+                level="group" if form.get("level") == "group" else "label",
+            )
+            result, notes = freeze(form.get("name", ""), Dive.objects.all(), options)
+            for note in notes:
+                messages.warning(request, note)
+            return [f"Froze {result.name}: {result.summary}."]
+    raise ReefsledError("that form is not one of this page's")
