@@ -87,6 +87,7 @@ def build_bundle(
     with tempfile.TemporaryDirectory(prefix=".bundle-", dir=folder.resolve().parent) as scratch:
         draft = Path(scratch, "bundle")
         download = ["download", "--no-deps", "--only-binary", ":all:", "--python-version", python]
+        download += ["--ignore-requires-python"]  # uv has checked it, but for upper bounds
         download += [f"--platform={tag}" for tag in system.tags]
         _pip([*download, "--dest", str(draft / "wheels"), *pins], "the wheels cannot be downloaded")
         _build_wheel(source, draft / "wheels")

@@ -38,6 +38,7 @@ def main() -> None:
     programs = home / ("Scripts" if os.name == "nt" else "bin")
     pip = [str(programs / "python"), "-I", "-m", "pip", "--isolated", "--disable-pip-version-check"]
     install = ["install", "--quiet", "--no-index", "--no-deps", "--force-reinstall"]
+    install += ["--ignore-requires-python"]  # the wheels were chosen for this Python
     for step in ([*install, *bundle["wheels"]], ["check"]):
         if subprocess.call([*pip, *step], cwd=here / "wheels"):
             sys.exit("The install failed, as pip says above.")
