@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -49,21 +48,15 @@ def add_answer(
     kind: str = "label",
     via: str = "queue",
 ) -> Answer:
-    """Record an answer. The last expert's label stands, and the volunteers' commonest."""
+    """Record an answer, and settle the point's labels."""
+    from reefsled.shore.review.consensus import settle_point  # ingest has no need of SciPy
+
     with transaction.atomic():
         point = Point.objects.select_for_update().get(id=point.id)
         answer = Answer.objects.create(
             point=point, person=person, label=label, expert=expert, kind=kind, via=via
         )
-        standing = standing_answers(point.answers.order_by("id"))
-        experts = [a.label_id for a in standing if a.label_id and a.expert]
-        votes = Counter(a.label_id for a in standing if a.label_id and not a.expert)
-        if not point.answered:
-            point.chosen = via == "photo"
-        point.answered = bool(standing)
-        point.expert_label_id = experts[-1] if experts else None
-        point.volunteer_label_id = votes.most_common(1)[0][0] if votes else None
-        point.save(update_fields=["chosen", "answered", "expert_label", "volunteer_label"])
+        settle_point(point, answer)
     return answer
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
 from typing import Any
 
 INSTALLED_APPS = [
@@ -15,7 +14,7 @@ INSTALLED_APPS = [
     "reefsled.shore",
     "reefsled.shore.review",
     "reefsled.shore.learn",
-    *filter(find_spec, ["reefsled.shore.trip"]),
+    "reefsled.shore.trip",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

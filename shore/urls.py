@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from django.apps import apps
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.staticfiles.views import serve
 from django.urls import include, path
@@ -12,9 +11,5 @@ urlpatterns = [
     path("static/<path:path>", login_not_required(serve), {"insecure": True}),
     path("", include("reefsled.shore.review.urls")),
     path("models/", include("reefsled.shore.learn.urls")),
-    *(
-        path(f"{app}/", include(f"reefsled.shore.{app}.urls"))
-        for app in ["trip"]
-        if apps.is_installed(f"reefsled.shore.{app}")
-    ),
+    path("trip/", include("reefsled.shore.trip.urls")),
 ]

@@ -1,0 +1,182 @@
+"""Who gets which point next, and taking their answers.
+
+New points go out in queue order only, so the reviews stay a random sample. A point is leased to
+one person for a short while; if they walk away it goes to the next who asks.
+"""
+
+from __future__ import annotations
+
+import random
+import threading
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from reefsled.shore.models import Answer, Label, Point
+from reefsled.shore.points import add_answer, waiting_points
+from reefsled.shore.review.checks import pass_checked_doubts
+from reefsled.shore.review.labels import label_list
+from reefsled.shore.review.models import CHECK, DOUBT, GOLD, GRID, PRACTICE, QUEUE, Case, Turn
+from reefsled.shore.review.roles import EXPERT, has_role
+
+LEASE = timedelta(minutes=2)
+GRID_LEASE = timedelta(minutes=5)
+GOLD_SHARE = 0.1  # of a volunteer's points
+SECOND_SHARE = 0.25  # at most, while there are new points
+CHECK_SHARE = 0.2  # of volunteers' points are checked before an expert gets new ones
+
+_dealing = threading.Lock()  # one process serves a shore
+
+
+@dataclass(frozen=True)
+class Aim:
+    """Which part of the queue to work on."""
+
+    dives: tuple[int, ...] | None = None  # ids; None is all
+    grid: int | None = None  # the suggested label's id
+    checks_only: bool = False  # an expert's
+    practice: bool = False
+
+
+def deal(person: User, aim: Aim = Aim(), count: int = 1, *, held: Collection[str] = ()) -> list[Turn]:
+    """Up to `count` turns beside those whose tokens are `held`.
+
+    The person's other open turns come first, so that a reload shows the same points.
+    """
+    expert = has_role(person, EXPERT)
+    name = f"{aim} {expert}"
+    with _dealing, transaction.atomic():
+        now = timezone.now()
+        until = now + (GRID_LEASE if aim.grid else LEASE)
+        open_turns = Turn.objects.filter(lease__isnull=False)
+        own = open_turns.filter(person=person)
+        own.exclude(aim=name).update(lease=None)
+        own.update(lease=until)
+        turns = sorted(own.exclude(token__in=held), key=lambda turn: turn.id)[:count]
+        # A lease far ahead was made before the clock was put back.
+        leased = open_turns.filter(lease__range=(now, now + GRID_LEASE))
+        busy = leased.exclude(via__in=[*GOLD.values(), PRACTICE]).values_list("point_id", flat=True)
+        picker = _Picker(person, aim, {*busy, *own.values_list("point_id", flat=True)})
+        pick = picker.for_expert if expert else picker.for_volunteer
+        while len(turns) < count and (found := picker.to_practise() if aim.practice else pick()):
+            point, via = found
+            picker.taken.add(point)
+            if via not in (*GOLD.values(), PRACTICE):
+                open_turns.filter(point_id=point).update(lease=None)
+            turns.append(
+                Turn.objects.create(person=person, point_id=point, via=via, aim=name, lease=until)
+            )
+    return turns
+
+
+def answer(turn: Turn, label: Label | None) -> None:
+    """No label is "can't tell". An answer that comes after its lease has run out still counts."""
+    with transaction.atomic():
+        turn.refresh_from_db()
+        last = turn.point.answers.filter(person_id=turn.person_id).order_by("id").last()
+        if turn.via == PRACTICE:
+            known, truth = label_list(), turn.point.expert_label_id
+            turn.right = bool(label and truth and known.of(label.id) == known.of(truth))
+        elif not (turn.answered and last and last.label == label):  # else it was sent twice
+            _add(turn, label, "label" if label else "unsure")
+            if turn.via == DOUBT and (case := Case.objects.filter(point=turn.point).first()):
+                pass_checked_doubts(case)
+        turn.answered, turn.lease = True, None
+        turn.save()
+
+
+def undo(turns: Sequence[Turn]) -> None:
+    """Withdraw the answers, which stay on record, and lease the points to the person again."""
+    with _dealing, transaction.atomic():
+        for turn in turns:
+            if turn.answered and turn.via != PRACTICE:
+                _add(turn, None, "withdrawn")
+                turn.answered, turn.lease = False, timezone.now() + LEASE
+                turn.save()
+
+
+def _add(turn: Turn, label: Label | None, kind: str) -> None:
+    expert = has_role(turn.person, EXPERT)
+    add_answer(turn.point, turn.person, label, expert=expert, kind=kind, via=turn.via)
+
+
+Pick = tuple[int, str] | None  # a point's id, and `Answer.via`
+
+
+@dataclass
+class _Picker:
+    person: User
+    aim: Aim
+    taken: set[int]
+
+    def __post_init__(self) -> None:
+        self.place = GRID if self.aim.grid else QUEUE
+        self.suggested = label_list().ids_of(self.aim.grid) if self.aim.grid else []
+
+    def for_volunteer(self) -> Pick:
+        sources = [self._new, self._second]
+        real = _first(sources[:: -1 if random.random() < SECOND_SHARE else 1])
+        # Never gold when the queue is empty, where it would stand out.
+        if real and random.random() < GOLD_SHARE and (gold := self._gold()):
+            return gold, GOLD[self.place]
+        return real
+
+    def for_expert(self) -> Pick:
+        if self.aim.grid:  # checks of one label at a time would be no random sample
+            return self._new()
+        owed = random.sample([self._doubt, lambda: self._check(CHECK_SHARE)], 2)
+        return _first([*owed, *([] if self.aim.checks_only else [self._new]), self._check])
+
+    def to_practise(self) -> Pick:
+        return (gold, PRACTICE) if (gold := self._gold()) else None
+
+    def _new(self) -> Pick:
+        return _head(self._aimed(waiting_points()), self.place)
+
+    def _second(self) -> Pick:
+        # Even if an expert has checked it: checked points must fare just as the others do.
+        points = self._unseen().filter(case__need=Case.Need.PERSON)
+        points = points.exclude(expert_label__isnull=False, random_check=False)
+        return _head(points.order_by("case__opened_by"), self.place)
+
+    def _doubt(self) -> Pick:
+        points = self._offered().filter(case__need=Case.Need.EXPERT, expert_label=None)
+        return _head(points.order_by("case__opened_by"), DOUBT)
+
+    def _check(self, share: float = 1) -> Pick:
+        points = self._offered().filter(case__draw__lt=share, expert_label=None)
+        return _head(points.order_by("case__draw"), CHECK)
+
+    def _gold(self) -> int | None:
+        points = self._unseen().filter(known__example=False).order_by("known__draw")
+        start, ids = random.random(), points.values_list("id", flat=True)
+        return ids.filter(known__draw__gte=start).first() or ids.first()
+
+    def _unseen(self) -> QuerySet[Point]:
+        here = {"point": OuterRef("id"), "person": self.person}
+        practised = Exists(Turn.objects.filter(via=PRACTICE, **here))
+        return self._offered().filter(~Exists(Answer.objects.filter(**here)), ~practised)
+
+    def _offered(self) -> QuerySet[Point]:
+        return self._aimed(Point.objects.filter(has_crop=True, photo__excluded="", dive__excluded=""))
+
+    def _aimed(self, points: QuerySet[Point]) -> QuerySet[Point]:
+        if self.aim.dives is not None:
+            points = points.filter(dive__in=self.aim.dives)
+        if self.aim.grid:  # a grid shows the suggestion, which an audit must not
+            points = points.filter(suggestion__in=self.suggested, deferred=True)
+        return points.exclude(id__in=self.taken)
+
+
+def _head(points: QuerySet[Point], via: str) -> Pick:
+    found = points.values_list("id", flat=True).first()
+    return (found, via) if found else None
+
+
+def _first(sources: Sequence[Callable[[], Pick]]) -> Pick:
+    return next(filter(None, (source() for source in sources)), None)
