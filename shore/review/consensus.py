@@ -75,7 +75,11 @@ def read_votes() -> Votes:
 def crowd_for(votes: Votes) -> Crowd:
     """The last fit, unless there is none for these labels and people."""
     fit = _fits.get(current_shore().folder)
-    if fit and fit.labels.same_as(votes.labels) and len(fit.crowd.confusions) > votes.answers.people:
+    if (
+        fit
+        and fit.labels.same_as(votes.labels)
+        and len(fit.crowd.confusions) > votes.answers.people
+    ):
         return fit.crowd
     return fit_crowd(votes.answers)
 

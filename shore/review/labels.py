@@ -118,8 +118,11 @@ def merge_label(label: Label, into: Label) -> None:
 
 def unmerge_label(label: Label) -> None:
     """Answers given before the merge count for it again. Later ones stay where they are."""
-    if not Label.objects.filter(id=label.id).exclude(code="").exclude(merged_into=None).update(
-        merged_into=None
+    if (
+        not Label.objects.filter(id=label.id)
+        .exclude(code="")
+        .exclude(merged_into=None)
+        .update(merged_into=None)
     ):
         raise ReefsledError(f"{label.code} is not merged into another label")
 

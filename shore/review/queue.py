@@ -29,6 +29,7 @@ GRID_LEASE = timedelta(minutes=5)
 GOLD_SHARE = 0.1  # of a volunteer's points
 SECOND_SHARE = 0.25  # at most, while there are new points
 CHECK_SHARE = 0.2  # of volunteers' points are checked before an expert gets new ones
+PRACTICE_SHARE = 0.7  # of the gold points, so that some are left to test with
 
 _dealing = threading.Lock()  # one process serves a shore
 
@@ -43,7 +44,9 @@ class Aim:
     practice: bool = False
 
 
-def deal(person: User, aim: Aim = Aim(), count: int = 1, *, held: Collection[str] = ()) -> list[Turn]:
+def deal(
+    person: User, aim: Aim = Aim(), count: int = 1, *, held: Collection[str] = ()
+) -> list[Turn]:
     """Up to `count` turns beside those whose tokens are `held`.
 
     The person's other open turns come first, so that a reload shows the same points.
@@ -133,7 +136,7 @@ class _Picker:
         return _first([*owed, *([] if self.aim.checks_only else [self._new]), self._check])
 
     def to_practise(self) -> Pick:
-        return (gold, PRACTICE) if (gold := self._gold()) else None
+        return (gold, PRACTICE) if (gold := self._gold(PRACTICE_SHARE)) else None
 
     def _new(self) -> Pick:
         return _head(self._aimed(waiting_points()), self.place)
@@ -152,9 +155,10 @@ class _Picker:
         points = self._offered().filter(case__draw__lt=share, expert_label=None)
         return _head(points.order_by("case__draw"), CHECK)
 
-    def _gold(self) -> int | None:
-        points = self._unseen().filter(known__example=False).order_by("known__draw")
-        start, ids = random.random(), points.values_list("id", flat=True)
+    def _gold(self, share: float = 1) -> int | None:
+        points = self._unseen().filter(known__example=False, known__draw__lt=share)
+        start = random.random() * share
+        ids = points.order_by("known__draw").values_list("id", flat=True)
         return ids.filter(known__draw__gte=start).first() or ids.first()
 
     def _unseen(self) -> QuerySet[Point]:
@@ -163,7 +167,9 @@ class _Picker:
         return self._offered().filter(~Exists(Answer.objects.filter(**here)), ~practised)
 
     def _offered(self) -> QuerySet[Point]:
-        return self._aimed(Point.objects.filter(has_crop=True, photo__excluded="", dive__excluded=""))
+        return self._aimed(
+            Point.objects.filter(has_crop=True, photo__excluded="", dive__excluded="")
+        )
 
     def _aimed(self, points: QuerySet[Point]) -> QuerySet[Point]:
         if self.aim.dives is not None:
