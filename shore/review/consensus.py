@@ -56,7 +56,7 @@ _fitting = threading.Lock()
 def read_votes() -> Votes:
     given = Answer.objects.filter(expert=False).order_by("id")
     place = "point__photo__longitude", "point__photo__latitude"
-    fields = "point_id", "person_id", "label_id", "point__expert_label_id", "via", "made_at"
+    fields = "point_id", "person_id", "label_id", "point__known__label_id", "via", "made_at"
     last = {row[:2]: (n, row) for n, row in enumerate(given.values_list(*fields, *place))}
     rows = [row for _, row in sorted(last.values()) if row[2] is not None]
     labels = label_list()  # after the answers, so that it holds every label that they use

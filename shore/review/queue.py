@@ -93,14 +93,14 @@ def answer(turn: Turn, label: Label | None) -> None:
         turn.save()
 
 
-def undo(turns: Sequence[Turn]) -> None:
-    """Withdraw the answers, which stay on record, and lease the points to the person again."""
-    with _dealing, transaction.atomic():
-        for turn in turns:
-            if turn.answered and turn.via != PRACTICE:
-                _add(turn, None, "withdrawn")
-                turn.answered, turn.lease = False, timezone.now() + LEASE
-                turn.save()
+def undo(turn: Turn) -> None:
+    """Withdraw the answer, which stays on record, and lease the point to the person again."""
+    with transaction.atomic():
+        turn.refresh_from_db()
+        if turn.answered and turn.via != PRACTICE:
+            _add(turn, None, "withdrawn")
+            turn.answered, turn.lease = False, timezone.now() + LEASE
+            turn.save()
 
 
 def _add(turn: Turn, label: Label | None, kind: str) -> None:

@@ -1,10 +1,151 @@
-"""The fleet page."""
+"""Sleds and dives: how they stand, and what has arrived."""
 
 from __future__ import annotations
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+import io
+from datetime import datetime, timedelta
+from datetime import timezone as zones
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Q
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from reefsled.shore import fleet as sleds
+from reefsled.shore.asks import ask_for_crops, ask_for_originals
+from reefsled.shore.models import Dive, Point, Sled
+from reefsled.shore.receipts import photos_missing
+from reefsled.shore.review.labels import LabelList, label_list
+from reefsled.shore.review.models import Case, Sighting
+from reefsled.shore.review.pages.chart import chart
+from reefsled.shore.review.pages.cover import DOWNLOADS
+from reefsled.shore.review.pages.problems import problems_shown
+from reefsled.shore.review.reputations import reputation_of
+from reefsled.shore.review.roles import ADMIN, EXPERT, needs, require
+from reefsled.shore.standing import set_aside_of
+from reefsled.shore.trip.clocks import dive_times
+from reefsled.survey.errors import ReefsledError
+
+_SILENT_AFTER = timedelta(seconds=60)
+_DIVES_A_PAGE, _PHOTOS_A_PAGE = 30, 50
+_MORE_CROP_BYTES, _MAX_SITE = 5_000_000, 100
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
-    return render(request, "review/base.html")
+    labels = label_list()
+    dives = Dive.objects.select_related("sled").order_by("-id")
+    page = Paginator(dives, _DIVES_A_PAGE).get_page(request.GET.get("page"))
+    rows = [_arrivals(dive) for dive in page]
+    doubts = Case.objects.filter(need=Case.Need.EXPERT, point__expert_label=None)
+    facts = {
+        "sleds": [_sled(sled, labels) for sled in Sled.objects.order_by("name")],
+        "page": page,
+        "rows": rows,
+        "chart": chart({row["dive"]: row["photos"] for row in rows}),
+        "doubts": doubts.filter(dive__excluded="", point__photo__excluded="").count(),
+        "sightings": Sighting.objects.count(),
+        "is_private": "*" not in settings.ALLOWED_HOSTS,
+        "downloads": DOWNLOADS,
+    }
+    return render(request, "review/fleet.html", facts)
+
+
+def one_dive(request: HttpRequest, uid: str) -> HttpResponse:
+    dive = get_object_or_404(Dive, uid=uid)
+    if request.method == "POST":
+        require(request.user, EXPERT)
+        with problems_shown(request):
+            messages.success(request, _change(dive, request))
+        return redirect("review:dive", uid)
+    row = _arrivals(dive)
+    page = Paginator(dive.photos.order_by("number"), _PHOTOS_A_PAGE)
+    facts = {
+        **row,
+        **dive.photos.aggregate(
+            whole=Count("id", filter=Q(has_original=True)),
+            excluded=Count("id", filter=~Q(excluded="")),
+        ),
+        "transects": dive.photos.exclude(transect="").values_list("transect").distinct()[:40],
+        "set_aside": set_aside_of(dive.set_aside.all(), 10),
+        "sites": Dive.objects.exclude(site="").values_list("site", flat=True).distinct(),
+        "chart": chart({dive: row["photos"]}),
+        "page": page.get_page(request.GET.get("page")),
+        "downloads": DOWNLOADS,
+    }
+    return render(request, "review/dive.html", facts)
+
+
+@require_POST
+@needs(ADMIN)
+def enrol(request: HttpRequest) -> HttpResponse:
+    with problems_shown(request):
+        name, again = sleds.sled_name(request.POST.get("name", "")), "again" in request.POST
+        if not again and name in (sled.name for sled in sleds.enrolled()):
+            raise ReefsledError(f"{name} is already enrolled; its card can make a new link file")
+        link = sleds.enrol(name, replace=again)
+        return FileResponse(
+            io.BytesIO(link.to_bytes()), as_attachment=True, filename=f"{name}.link"
+        )
+    return redirect("review:fleet")
+
+
+@require_POST
+@needs(ADMIN)
+def revoke(request: HttpRequest) -> HttpResponse:
+    with problems_shown(request):
+        sleds.revoke(name := request.POST.get("name", ""))
+        messages.success(request, f"{name} is shut out. What it has sent stays.")
+    return redirect("review:fleet")
+
+
+def _change(dive: Dive, request: HttpRequest) -> str:
+    this = Dive.objects.filter(id=dive.id)
+    if "crops" in request.POST:
+        ask_for_crops(this, _MORE_CROP_BYTES)
+        return "More crops will come at the sled's next sync."
+    if "originals" in request.POST:
+        ask_for_originals(this)
+        return "The whole photos will come at the sled's next sync."
+    site = " ".join(request.POST.get("site", "").split())
+    if len(site) > _MAX_SITE or not site.isprintable():
+        raise ReefsledError(f"a site's name has at most {_MAX_SITE} printable characters")
+    others = Dive.objects.exclude(id=dive.id).values_list("site", flat=True)
+    this.update(site=next((s for s in others if s.casefold() == site.casefold()), site))
+    return "The site is saved."
+
+
+def _sled(sled: Sled, labels: LabelList) -> dict[str, Any]:
+    state, tone = sled.status.get("state", "online"), ""
+    if not sled.password_hash:
+        state = "revoked" if sled.revoked_at else "not enrolled"
+    elif not sled.heard_at:
+        state = "not yet heard"
+    elif state == "lost":
+        state, tone = "link lost", "warn"
+    elif state == "online" and abs(timezone.now() - sled.heard_at) > _SILENT_AFTER:
+        state = "silent"
+    elif state == "online":
+        state, tone = "diving" if sled.status.get("diving") else "online", "good"
+    return {"row": sled, "state": state, "tone": tone, "audits": reputation_of(sled, labels)}
+
+
+def _arrivals(dive: Dive) -> dict[str, Any]:
+    first = dive.photos.order_by("number").first()
+    unix_s = first and dive_times(dive, [first.record])[0]
+    points = Point.objects.filter(dive=dive)
+    return {
+        "dive": dive,
+        "began": datetime.fromtimestamp(0, zones.utc) + timedelta(seconds=unix_s)
+        if unix_s and 0 < unix_s < 1e10
+        else None,
+        "photos": dive.photos.count(),
+        "missing": photos_missing(dive),
+        "refused": dive.set_aside.count(),
+        "waiting": points.filter(has_crop=True, answered=False).count(),
+        "reviewed": points.filter(answered=True).count(),
+    }

@@ -1,0 +1,131 @@
+"""`reefsled shore label`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reefsled.cli.shore import Data
+from reefsled.cli.terminal import say
+
+app = typer.Typer()
+label = typer.Typer(help="Add, rename and merge labels; no review is lost.", no_args_is_help=True)
+app.add_typer(label, name="label")
+
+Code = Annotated[str, typer.Argument(help="The label's code.")]
+FullName = Annotated[str | None, typer.Option("--name", help="Its full name.")]
+Group = Annotated[str | None, typer.Option(help="Its functional group.")]
+Definition = Annotated[str | None, typer.Option(help="How to recognise it, for volunteers.")]
+Counted = Annotated[
+    bool | None,
+    typer.Option("--counted/--not-counted", help="Tape and shadow are left out of cover."),
+]
+
+
+@label.command()
+def add(
+    code: Code,
+    data: Data,
+    name: FullName = None,
+    group: Group = None,
+    definition: Definition = None,
+    counted: Counted = True,
+) -> None:
+    """Add a label."""
+    _open(data, create=True)
+    from reefsled.shore.review.labels import new_label
+
+    row = new_label(
+        code, name or "", group or "", counted=bool(counted), definition=definition or ""
+    )
+    say(f"Added {row.code}.")
+
+
+@label.command("import")
+def import_labels(
+    file: Annotated[Path, typer.Argument(help="A label set, or a CPCe code file.")], data: Data
+) -> None:
+    """Add every label of a label set. Those that the shore knows stay as they are."""
+    from reefsled.survey.label_sets import read_label_set
+
+    labels = read_label_set(file)
+    _open(data, create=True)
+    from reefsled.shore.catalogue import add_label
+
+    for entry in labels:
+        add_label(entry)
+    say(f"The shore has all {len(labels)} labels of {file}.")
+
+
+@label.command()
+def edit(
+    code: Code,
+    data: Data,
+    name: FullName = None,
+    group: Group = None,
+    definition: Definition = None,
+    counted: Counted = None,
+) -> None:
+    """Change a label's name, group or definition, or whether it counts in cover."""
+    _open(data)
+    from reefsled.shore.review.labels import edit_label, label_called
+
+    row = label_called(code)
+    edit_label(row, name=name, group=group, definition=definition, counted=counted)
+    say(f"Saved {row.code}.")
+
+
+@label.command()
+def rename(code: Code, new_code: Annotated[str, typer.Argument()], data: Data) -> None:
+    """Give a label another code. Models that use the old one still work."""
+    _open(data)
+    from reefsled.shore.review.labels import edit_label, label_called
+
+    edit_label(row := label_called(code), code=new_code)
+    say(f"{code} is now {row.code}.")
+
+
+@label.command()
+def merge(code: Code, into: Annotated[str, typer.Argument()], data: Data) -> None:
+    """Count one label as another, in every review and in cover."""
+    _open(data)
+    from reefsled.shore.review.consensus import refit
+    from reefsled.shore.review.labels import label_called, merge_label
+
+    merge_label(label_called(code), label_called(into))
+    refit()
+    say(f"{code} now counts as {into}; `shore label unmerge` undoes that.")
+
+
+@label.command()
+def unmerge(code: Code, data: Data) -> None:
+    """Undo a merge."""
+    _open(data)
+    from reefsled.shore.review.consensus import refit
+    from reefsled.shore.review.labels import label_called, unmerge_label
+
+    unmerge_label(label_called(code))
+    refit()
+    say(f"{code} is a label of its own again.")
+
+
+@label.command("list")
+def list_labels(data: Data) -> None:
+    """Show every label."""
+    _open(data)
+    from reefsled.shore.models import Label
+    from reefsled.shore.review.labels import label_list
+
+    known = label_list()
+    for row in Label.objects.exclude(code="").order_by("code"):
+        facts = [row.name, row.group, "" if row.counted else "not counted"]
+        facts = [f"merged into {known.of(row.id).code}"] if row.merged_into_id else facts
+        say(f"{row.code}: {', '.join(filter(None, facts))}".removesuffix(": "))
+
+
+def _open(data: Path, *, create: bool = False) -> None:
+    from reefsled.shore.home import open_shore
+
+    open_shore(data, create=create)

@@ -1,0 +1,45 @@
+// Finding labels as someone types, and showing them. People's text only ever goes in as text.
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export const crop = (src, alt = "") => element("span", { className: "crop" }, element("img", { src, alt }));
+
+const plain = (text) => text.normalize("NFKD").replace(/\p{M}|\s/gu, "").toLowerCase();
+
+export const isCode = (label, text) => plain(label.code) === plain(text);
+
+/** The labels that fit the text, the best first. */
+export function matching(labels, text) {
+  const wanted = plain(text);
+  const tests = [
+    (label) => isCode(label, text),
+    (label) => plain(label.code).startsWith(wanted),
+    (label) => plain(label.name).startsWith(wanted),
+    (label) => [label.code, label.name, label.group].some((words) => plain(words).includes(wanted)),
+  ];
+  return [...new Set(tests.flatMap((test) => labels.filter(test)))];
+}
+
+export function guide(label) {
+  if (!label) return [];
+  const words = [label.name, label.definition].filter(Boolean).join(". ");
+  const examples = label.examples.map((src) => crop(src, `An example of ${label.code}`));
+  return [
+    element("p", {}, element("b", {}, label.code), words ? `: ${words}` : ""),
+    element("div", { className: "examples" }, ...examples),
+  ];
+}
+
+export function suggestion(label, percent, key) {
+  const words = [element("b", {}, label.code), element("small", {}, label.name)];
+  return [
+    element("kbd", {}, key),
+    element("span", { className: "words" }, ...words),
+    `${percent}%`,
+    ...label.examples.slice(0, 2).map((src) => crop(src)),
+  ];
+}
