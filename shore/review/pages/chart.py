@@ -30,7 +30,7 @@ def chart(photos_held: Mapping[Dive, int]) -> dict[str, Any] | None:
         return None
     origin = next(iter(tracks.values()))[0][:2]
     metres = np.array([offset_m(origin, row[:2]) for rows in tracks.values() for row in rows])
-    metres = metres[:, ::-1] * (1, -1)  # east and south
+    metres *= (1, -1)  # on a page, y runs south
     low, high = metres.min(axis=0), metres.max(axis=0)
     px_per_m = ((np.array([WIDTH, HEIGHT]) - 2 * _MARGIN) / np.maximum(high - low, 20)).min()
     at = iter(((metres - (low + high) / 2) * px_per_m + (WIDTH / 2, HEIGHT / 2)).round(1).tolist())

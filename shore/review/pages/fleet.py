@@ -28,7 +28,7 @@ from reefsled.shore.review.pages.problems import problems_shown
 from reefsled.shore.review.reputations import reputation_of
 from reefsled.shore.review.roles import ADMIN, EXPERT, needs, require
 from reefsled.shore.standing import set_aside_of
-from reefsled.shore.trip.clocks import dive_times
+from reefsled.survey.dives import photo_times
 from reefsled.survey.errors import ReefsledError
 
 _SILENT_AFTER = timedelta(seconds=60)
@@ -135,17 +135,21 @@ def _sled(sled: Sled, labels: LabelList) -> dict[str, Any]:
 
 
 def _arrivals(dive: Dive) -> dict[str, Any]:
-    first = dive.photos.order_by("number").first()
-    unix_s = first and dive_times(dive, [first.record])[0]
     points = Point.objects.filter(dive=dive)
     return {
         "dive": dive,
-        "began": datetime.fromtimestamp(0, zones.utc) + timedelta(seconds=unix_s)
-        if unix_s and 0 < unix_s < 1e10
-        else None,
+        "began": _began(dive),
         "photos": dive.photos.count(),
         "missing": photos_missing(dive),
         "refused": dive.set_aside.count(),
         "waiting": points.filter(has_crop=True, answered=False).count(),
         "reviewed": points.filter(answered=True).count(),
     }
+
+
+def _began(dive: Dive) -> datetime | None:
+    """By the few photos that a dive's times can rest on, so as not to read them all."""
+    photos = dive.photos.order_by("number")
+    some = sorted(filter(None, {photos.first(), photos.last()}), key=lambda photo: photo.number)
+    unix_s = photo_times(dive.record, [photo.record for photo in some])[0][0] if some else None
+    return datetime.fromtimestamp(unix_s, zones.utc) if unix_s and 0 < unix_s < 1e10 else None
