@@ -15,6 +15,7 @@ from PIL import Image
 from reefsled.shore.catalogue import add_label, add_model
 from reefsled.shore.models import Crop, Dive, Label, Labelling, MachineModel, Photo, Point, Sled
 from reefsled.shore.review import consensus, queue
+from reefsled.shore.review.queue import Aim
 from reefsled.stats.queue import queue_order
 from reefsled.survey import dives, labels
 from reefsled.survey.crops import CROP_PX
@@ -134,7 +135,7 @@ def _photo(dive: Dive, dive_number: int, number: int, labelled: bool) -> Photo:
     )
 
 
-def work(crew: dict, turns: int, aim: queue.Aim = queue.Aim()) -> int:
+def work(crew: dict, turns: int, aim: Aim = Aim()) -> int:
     """The people take turns about. Each has a function from a point to a label, or to None."""
     for done in range(turns):
         person = list(crew)[done % len(crew)]

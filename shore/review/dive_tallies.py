@@ -128,9 +128,8 @@ def _read(dive: Dive, labels: LabelList, key: object) -> DiveTally:
     facts = "photo_id", "id", "model_id", "batch", "photo__transect", "novelty"
     blobs = "probability_sums", "points", "draw__records"
     rows = _counted([dive]).order_by("photo__number").values_list(*facts, *blobs)
-    photo, labelling, models, batch, transect, novelty, sums, packed, draws = (
-        list(zip(*rows, strict=True)) or [()] * 9
-    )
+    columns = list(zip(*(row for row in rows if len(row[-2])), strict=True)) or [()] * 9
+    photo, labelling, models, batch, transect, novelty, sums, packed, draws = columns
     model = np.array([key or NO_MODEL for key in models], int)
     known = MachineModel.objects.filter(id__in=set(models)).values_list("id", "label_ids")
     places = {key: labels.places(ids) for key, ids in known}

@@ -19,7 +19,7 @@ from reefsled.stats.gather import joined
 from reefsled.stats.model_matrices import correct_dives, model_matrices
 from reefsled.stats.photo_columns import PhotoColumns
 from reefsled.stats.sample import NO_LABEL, Floats, Ints, Reviews, Tally
-from reefsled.stats.survey_points import CoverOptions, Survey, stratify
+from reefsled.stats.survey_points import CoverOptions, Survey, _stratify
 from reefsled.survey.labels import Label
 
 
@@ -60,27 +60,26 @@ def live_survey(dives: QuerySet[Dive]) -> Survey | None:
     known = np.zeros((len(points), width), np.float32)
     np.add.at(known, (found.row[is_known], found.expert[is_known]), 1)
     np.add.at(points, found.row[bare[found.row] & ~is_known], 1)
-    kept = (points > 0) | known.any(axis=1)
-    if not kept.any():
+    if not points.any() and not known.any():
         return None
-    new_row = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+    new_row = np.append(every_row, -1)
     found = joined([replace(found, row=np.where(is_known, -1, found.row))], new_row)
 
     uids = dict(MachineModel.objects.values_list("id", "uid"))
     named = tuple((dive.uid, dive.site, tallies[dive.id]) for dive in counted if dive.id in tallies)
-    photos, notes = _photo_columns(named, kept.tobytes(), tuple(uids.items())), list[str]()
-    found, left = stratify(found, joined(waiting, new_row), photos, notes)
+    photos, notes = _photo_columns(named, tuple(uids.items())), list[str]()
+    found, left = _stratify(found, joined(waiting, new_row), photos, notes)
     described = [Label(row.code, row.name, row.group, row.counted) for row in labels.rows]
-    sums, corrected = stacked("sums")[kept], np.zeros(len(photos), bool)
+    sums, corrected = stacked("sums"), np.zeros(len(photos), bool)
     used = {key for tally in tallies.values() for key in tally.places}
     models = MachineModel.objects.filter(id__in=used, manifest_json__isnull=False)
     options = CoverOptions(manifests={model.uid: model.manifest for model in models})
     if options.manifests:
         matrices = model_matrices(photos, described, options.manifests, None)
-        votes, novelty = stacked("votes")[kept], stacked("novelty")[kept]
+        votes, novelty = stacked("votes"), stacked("novelty")
         corrected = correct_dives(sums, votes, novelty, found.row, matrices, photos)
         photos.notes.clear()
-    tally = Tally(points[kept], sums, stacked("top")[kept], known[kept])
+    tally = Tally(points, sums, stacked("top"), known)
     return Survey(options, photos, described, tally, found, left, True, corrected, {}, notes)
 
 
@@ -91,9 +90,7 @@ def _reviews(
     said = said[np.isin(said[:, 1], tally.photo)]
     by_id = np.argsort(tally.photo)
     row = by_id[np.searchsorted(tally.photo[by_id], said[:, 1])]
-    # A point picked out of a photo that has no model is of no sample at all.
-    useful = (tally.model[row] != NO_MODEL) | (said[:, 5] == 0)
-    row, (point, _, number, expert, volunteer, chosen, checked) = row[useful], said[useful].T
+    point, _, number, expert, volunteer, chosen, checked = said.T
     spoken = tally.model[row] != NO_MODEL
     place = ((np.cumsum(tally.points) - tally.points)[row] + number - 1)[spoken]
     records = np.zeros(len(row), REVIEWED)
@@ -124,7 +121,7 @@ def _reviews(
 
 @functools.lru_cache(4)
 def _photo_columns(
-    dives: Sequence[tuple[str, str, DiveTally]], kept: bytes, uids: Sequence[tuple[int, str]]
+    dives: Sequence[tuple[str, str, DiveTally]], uids: Sequence[tuple[int, str]]
 ) -> PhotoColumns:
     """Kept, because it remembers the columns that it has worked out."""
     rows = pl.concat(
@@ -137,7 +134,7 @@ def _photo_columns(
             }
         ).with_columns(dive=pl.lit(uid), site=pl.lit(site))
         for uid, site, tally in dives
-    ).filter(np.frombuffer(kept, bool))
+    )
     rows = rows.with_columns(
         pl.col("site", "transect").replace("", None),
         pl.col("model").replace_strict(dict(uids), default=None, return_dtype=pl.String),

@@ -32,12 +32,14 @@ def serve(
     """Run the shore until Ctrl-C: broker, database and web server."""
     import logging
     import signal
+    import threading
     import time
 
     from reefsled.shore.home import open_shore
 
     shore = open_shore(data, create=True, database=database)
     from reefsled.shore.fleet import is_loopback
+    from reefsled.shore.review.accounts import has_admin, setup_code
     from reefsled.shore.server import serving
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
@@ -47,16 +49,25 @@ def serve(
             served.connected.wait(5)
             say(f"Pages: {served.url}")
             say(f"Broker: mqtts://{served.mqtt_host if broker else listen}:{served.mqtt_port}")
+            if not has_admin():
+                say(f"Make the first admin at {served.url}setup/{setup_code()}/")
             if is_loopback(listen):
                 note(
                     "Only this computer can reach the shore. To let in the sleds and tablets on "
                     "the boat's network, start it with --listen 0.0.0.0"
                 )
             note("Ctrl-C stops it.")
+            threading.Thread(target=_warm_up, daemon=True).start()
             while True:
                 time.sleep(3600)
     except KeyboardInterrupt:
         note("Stopped.")
+
+
+def _warm_up() -> None:
+    from reefsled.shore.review.warming import warm_up
+
+    warm_up()
 
 
 @app.command()
