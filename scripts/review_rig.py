@@ -135,11 +135,11 @@ def _photo(dive: Dive, dive_number: int, number: int, labelled: bool) -> Photo:
     )
 
 
-def work(crew: dict, turns: int, aim: Aim = Aim()) -> int:
+def work(crew: dict, turns: int, aim: Aim | None = None) -> int:
     """The people take turns about. Each has a function from a point to a label, or to None."""
     for done in range(turns):
         person = list(crew)[done % len(crew)]
-        if not (dealt := queue.deal(person, aim)):
+        if not (dealt := queue.deal(person, aim or Aim())):
             return done
         queue.answer(dealt[0], crew[person](dealt[0].point))
         if done % 25 == 24:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from django.db.models import Count, F, QuerySet, Sum
@@ -133,7 +134,7 @@ def _read(dive: Dive, labels: LabelList, key: object) -> DiveTally:
     model = np.array([key or NO_MODEL for key in models], int)
     known = MachineModel.objects.filter(id__in=set(models)).values_list("id", "label_ids")
     places = {key: labels.places(ids) for key, ids in known}
-    packed = [data if key else b"" for key, data in zip(models, packed, strict=True)]
+    packed = tuple(data if key else b"" for key, data in zip(models, packed, strict=True))
     points = np.array([len(data) for data in packed], int) // POINT.itemsize
     records, row = _joined(packed, POINT), np.repeat(np.arange(len(model)), points)
     shape = len(model), len(labels.rows)
@@ -186,7 +187,7 @@ def _placed(suggestions: Ints, model: Ints, places: dict[int, Ints]) -> Ints:
     return placed
 
 
-def _joined(blobs: Sequence[bytes | None], kind: np.dtype) -> NDArray[np.void]:
+def _joined(blobs: Sequence[bytes | None], kind: np.dtype) -> NDArray[Any]:
     return np.frombuffer(b"".join(filter(None, blobs)), kind)
 
 

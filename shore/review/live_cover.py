@@ -6,10 +6,12 @@ import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from django.db.models import QuerySet
+from numpy.typing import NDArray
 
 from reefsled.shore.models import Dive, MachineModel, Point
 from reefsled.shore.review.checks import check_strata
@@ -18,8 +20,8 @@ from reefsled.shore.review.labels import LabelList, label_list
 from reefsled.stats.gather import joined
 from reefsled.stats.model_matrices import correct_dives, model_matrices
 from reefsled.stats.photo_columns import PhotoColumns
-from reefsled.stats.sample import NO_LABEL, Floats, Ints, Reviews, Tally
-from reefsled.stats.survey_points import CoverOptions, Survey, _stratify
+from reefsled.stats.sample import NO_LABEL, Ints, Reviews, Tally
+from reefsled.stats.survey_points import CoverOptions, Survey, stratify
 from reefsled.survey.labels import Label
 
 
@@ -43,7 +45,7 @@ def live_survey(dives: QuerySet[Dive]) -> Survey | None:
         reviews.append(replace(own, row=own.row + start))
         waiting.append(replace(left, row=left.row + start))
 
-    def stacked(name: str) -> Floats:
+    def stacked(name: str) -> NDArray[Any]:
         parts = [getattr(tally, name) for tally in tallies.values()]
         if parts[0].ndim == 2:  # labels may have been added since a dive was read
             parts = [np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in parts]
@@ -68,7 +70,7 @@ def live_survey(dives: QuerySet[Dive]) -> Survey | None:
     uids = dict(MachineModel.objects.values_list("id", "uid"))
     named = tuple((dive.uid, dive.site, tallies[dive.id]) for dive in counted if dive.id in tallies)
     photos, notes = _photo_columns(named, tuple(uids.items())), list[str]()
-    found, left = _stratify(found, joined(waiting, new_row), photos, notes)
+    found, left = stratify(found, joined(waiting, new_row), photos, notes)
     described = [Label(row.code, row.name, row.group, row.counted) for row in labels.rows]
     sums, corrected = stacked("sums"), np.zeros(len(photos), bool)
     used = {key for tally in tallies.values() for key in tally.places}
@@ -79,8 +81,8 @@ def live_survey(dives: QuerySet[Dive]) -> Survey | None:
         votes, novelty = stacked("votes"), stacked("novelty")
         corrected = correct_dives(sums, votes, novelty, found.row, matrices, photos)
         photos.notes.clear()
-    tally = Tally(points, sums, stacked("top"), known)
-    return Survey(options, photos, described, tally, found, left, True, corrected, {}, notes)
+    whole = Tally(points, sums, stacked("top"), known)
+    return Survey(options, photos, described, whole, found, left, True, corrected, {}, notes)
 
 
 def _reviews(

@@ -48,6 +48,7 @@ def site(shore):
 @pytest.fixture
 def visit(site, account, monkeypatch):
     """`visit("expert", "review/")` is a page in Chromium, after logging in through the form."""
+    from django.db import connections
     from playwright.sync_api import expect, sync_playwright
 
     if not (program := shutil.which("chromium")):
@@ -84,4 +85,5 @@ def visit(site, account, monkeypatch):
 
         yield visit
         browser.close()
+        connections.close_all()  # those opened under the loop would outlive this shore
     assert not faults

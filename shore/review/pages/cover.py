@@ -84,7 +84,7 @@ def _table(request: HttpRequest) -> CoverTable | None:
     survey, asked = live_survey(chosen_dives(request)), _options(request)
     if survey and asked.level == "group" and not any(label.group for label in survey.labels):
         raise ReefsledError("no label has a group yet: an expert can give them on the Labels page")
-    return survey and cover_by(survey, asked.by, asked.level)
+    return cover_by(survey, asked.by, asked.level) if survey else None
 
 
 def _cell(table: CoverTable, cell: int, most: int | None = None) -> dict[str, Any]:
