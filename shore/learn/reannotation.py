@@ -48,7 +48,7 @@ def reannotate(work: Work, dives: QuerySet[Dive], threads: int | None = None) ->
             ask_for_originals(Dive.objects.filter(id=dive.id))
             work.waiting = True
             work.lines.append(
-                f"{dive.uid}: asked its sled for {lacking:,} whole photos. Sync it, or import its "
+                f"Dive {dive.uid}: asked its sled for {lacking:,} whole photos. Sync it, or import its "
                 "store, then annotate again."
             )
         elif ids := list(photos.filter(has_original=True).order_by("number").values_list("id")):
@@ -58,7 +58,7 @@ def reannotate(work: Work, dives: QuerySet[Dive], threads: int | None = None) ->
             ):
                 some = [key for (key,) in ids[start : start + _AT_ONCE]]
                 count += _annotate(work, annotator, row, some, threads)
-            work.lines.append(f"{dive.uid}: annotated {count:,} photos again with {row.uid}.")
+            work.lines.append(f"Dive {dive.uid}: annotated {count:,} photos again with {row.uid}.")
     if len(work.lines) == before:
         work.lines.append(f"Nothing to do: {row.uid} has annotated these dives.")
     elif not Retrained.objects.filter(model=row).exists():

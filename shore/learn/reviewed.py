@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from reefsled.inference.patches import Pyramid, within_reach
@@ -16,7 +17,9 @@ from reefsled.shore.asks import ask_for_patches, held_patches
 from reefsled.shore.catalogue import standing_labels
 from reefsled.shore.ingest import original_path
 from reefsled.shore.learn.jobs import Work
-from reefsled.shore.models import Labelling, Patch, Photo, Point
+from reefsled.shore.models import Label, Labelling, Patch, Photo, Point
+from reefsled.shore.review.labels import UNCLEAR
+from reefsled.survey.labels import label_key
 from reefsled.survey.manifest import Preprocessing
 from reefsled.survey.marked_photos import MarkedPhoto
 from reefsled.survey.messages import preprocessing_key
@@ -34,8 +37,10 @@ class ReviewedPhoto:
 
 
 def reviewed_points() -> QuerySet[Point]:
-    labelled = Q(expert_label__isnull=False) | Q(volunteer_label__isnull=False)
-    return Point.objects.filter(labelled, answered=True, photo__excluded="", dive__excluded="")
+    """Those with a label, as `final_id`: the expert's, else the volunteers'. Not "can't tell"."""
+    points = Point.objects.filter(answered=True, photo__excluded="", dive__excluded="")
+    points = points.annotate(final_id=Coalesce("expert_label_id", "volunteer_label_id"))
+    return points.filter(final_id__in=Label.objects.exclude(key=label_key(UNCLEAR.code)))
 
 
 def is_held_out(photo: Photo) -> bool:
@@ -68,7 +73,7 @@ def fetch_patches(how: Preprocessing, work: Work) -> int:
 
 
 def reviewed_photos(how: Preprocessing) -> list[ReviewedPhoto]:
-    """With every reviewed point that the shore has pixels for. An expert's label comes first."""
+    """With every reviewed point that the shore has pixels for."""
     standing = standing_labels()
     patches = held_patches(reviewed_points().filter(photo__has_original=False), how)
     rows = list(reviewed_points().select_related("photo").order_by("photo_id", "number"))
@@ -84,7 +89,7 @@ def reviewed_photos(how: Preprocessing) -> list[ReviewedPhoto]:
             original_path(photo),
             np.column_stack([records["row"], records["col"]]).astype(np.int32),
             numbers,
-            [standing[p.expert_label_id or p.volunteer_label_id].code for p in points],
+            [standing[p.final_id].code for p in points],
             _scale(photo, how),
             None if photo.has_original else np.stack([patches.pop(p.id) for p in points]),
         )

@@ -6,8 +6,12 @@ from playwright.sync_api import expect
 from reefsled.shore.learn import jobs
 from reefsled.shore.learn.comparison import Comparison
 from reefsled.shore.learn.models import Job, OriginalSet, Retrained, TrainedPoint
-from reefsled.shore.learn.reviewed import is_held_out
-from reefsled.shore.models import Answer, Labelling, Photo, Point, Sled
+from reefsled.shore.learn.reviewed import is_held_out, reviewed_points
+from reefsled.shore.models import Answer, Dive, Labelling, Photo, Point, Sled
+from reefsled.shore.points import add_answer
+from reefsled.shore.review.labels import unclear_label
+from reefsled.shore.review.live_cover import live_survey
+from reefsled.stats.cover_table import cover_by
 from reefsled.stats.queue import uncertainty
 from reefsled.trainer.features import no_progress
 
@@ -22,8 +26,11 @@ def exported(run, shore, kind):
 def assert_audited_and_right(run, shore, truth):
     cover = exported(run, shore, "cover")
     assert {row["Status"] for row in cover} <= {"audited", "partly audited"}
+    live = cover_by(live_survey(Dive.objects.all()), [])
     for row in cover:
-        low, high = float(row["Low"]), float(row["High"])
+        low, high, at = float(row["Low"]), float(row["High"]), live.names.index(row["Label"])
+        figures = live.found.low[0, at], live.found.cover[0, at], live.found.high[0, at]
+        assert np.allclose(100 * np.array(figures), [low, float(row["Cover"]), high], atol=0.01)
         assert high - low < 25
         assert abs(float(row["Cover"]) - truth[row["Label"]]) <= high - low
 
@@ -111,10 +118,12 @@ def test_a_better_model_is_offered_and_annotates_again(
 
 
 def test_reviews_are_no_sample_for_a_model_that_was_trained_elsewhere(
-    run, shore, dived, review, model_file
+    run, shore, dived, review, model_file, account
 ):
     store, data = dived(), ("--data", shore.folder)
     review(30)
+    add_answer(Point.objects.first(), account("expert"), unclear_label(), expert=True)
+    assert reviewed_points().count() == 29
     run("shore", "send-model", model_file, *data)
     run("shore", "import", store, *data, "--crop-mb", 0, "--photos")
     assert "not trained here" in run("shore", "reannotate", *data).stdout
