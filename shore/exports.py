@@ -23,7 +23,7 @@ from reefsled.shore.trip.settling import catch_up
 from reefsled.stats.cover_table import CoverOptions, CoverTable
 from reefsled.survey import labels, points_table
 from reefsled.survey.dives import utc_text
-from reefsled.survey.errors import ReefsledError
+from reefsled.survey.errors import InputError, ReefsledError
 from reefsled.survey.packed_points import ORDER_STEPS
 from reefsled.survey.predictions import Predictions
 from reefsled.survey.spreadsheets import write_csv
@@ -70,9 +70,13 @@ def write_cover(
     """By way of the points table, so that `reefsled cover` gives the same figures from it."""
     with tempfile.TemporaryDirectory() as folder:
         points = Path(folder, "points at the shore.csv")
-        # With no model, what people have labelled is a random sample, and the rest says nothing.
-        write_csv(points, HEADER, (row for row in point_rows(dives) if row[_LABEL]))
-        return export_cover(points, outputs, described(options), originals_of(dives), taxa)
+        write_points(points, dives)
+        try:
+            return export_cover(points, outputs, described(options), originals_of(dives), taxa)
+        except InputError as error:
+            if error.path != points:
+                raise
+            raise ReefsledError(f"the shore's table of points: {error.cause}") from error
 
 
 def point_rows(dives: QuerySet[Dive]) -> Iterator[Row]:
