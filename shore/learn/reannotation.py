@@ -48,8 +48,8 @@ def reannotate(work: Work, dives: QuerySet[Dive], threads: int | None = None) ->
             ask_for_originals(Dive.objects.filter(id=dive.id))
             work.waiting = True
             work.lines.append(
-                f"Dive {dive.uid}: asked its sled for {lacking:,} whole photos. Sync it, or import its "
-                "store, then annotate again."
+                f"Dive {dive.uid}: asked its sled for {lacking:,} whole photos. Sync it, or "
+                "import its store, then annotate again."
             )
         elif ids := list(photos.filter(has_original=True).order_by("number").values_list("id")):
             count = 0
