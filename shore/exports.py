@@ -18,6 +18,7 @@ from reefsled.shore.ingest import original_path
 from reefsled.shore.learn.sampling import DRAW
 from reefsled.shore.models import Answer, Dive, Label, Labelling, MachineModel, Photo, Point
 from reefsled.shore.points import standing_answers
+from reefsled.shore.review.checks import check_strata
 from reefsled.shore.trip.clocks import dive_times
 from reefsled.shore.trip.settling import catch_up
 from reefsled.stats.cover_table import CoverOptions, CoverTable
@@ -30,7 +31,7 @@ from reefsled.survey.spreadsheets import write_csv
 
 Row = list[object]
 
-_PEOPLE = (*points_table.REVIEW_HEADER[:4], "Answers")
+_PEOPLE = (*points_table.REVIEW_HEADER[:4], points_table.CHECK_STRATUM, "Answers")
 HEADER = (
     *points_table.HEADER,
     *_PEOPLE,
@@ -168,7 +169,7 @@ def _people(
     given = Answer.objects.filter(point__dive=dive).select_related("person").order_by("id")
     for answer in standing_answers(given):
         answers[answer.point_id].append(answer)
-    people = {}
+    people, strata = {}, check_strata([dive])
     for point in Point.objects.filter(dive=dive, answered=True):
         said = {a.person.username: codes.get(a.label_id) for a in answers[point.id]}
         expert, volunteers = codes.get(point.expert_label_id), codes.get(point.volunteer_label_id)
@@ -177,6 +178,7 @@ def _people(
             by = [a.person.username for a in answers[point.id] if a.expert == bool(expert)]
             final = code, "; ".join([name for name in by if said[name] == code] or by)
         marks = ("yes" if mark else None for mark in (point.chosen, point.random_check))
-        cells: Row = [expert, volunteers, *marks, json.dumps(said, ensure_ascii=False)]
+        listed = json.dumps(said, ensure_ascii=False)
+        cells: Row = [expert, volunteers, *marks, strata.get(point.id), listed]
         people[point.photo_id, point.number] = final, cells
     return people

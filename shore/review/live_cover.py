@@ -17,6 +17,7 @@ from reefsled.shore.models import Dive, MachineModel, Point
 from reefsled.shore.review.checks import check_strata
 from reefsled.shore.review.dive_tallies import NO_MODEL, REVIEWED, DiveTally, dive_tallies
 from reefsled.shore.review.labels import LabelList, label_list
+from reefsled.shore.trip.settling import catch_up
 from reefsled.stats.gather import joined
 from reefsled.stats.model_matrices import correct_dives, model_matrices
 from reefsled.stats.photo_columns import PhotoColumns
@@ -28,6 +29,7 @@ from reefsled.survey.labels import Label
 def live_survey(dives: QuerySet[Dive]) -> Survey | None:
     """Ready for `cover_by`; None while no point has anyone's label."""
     counted = list(dives.filter(excluded="").order_by("uid"))
+    catch_up(counted)
     fields = "photo_id", "number", "expert_label_id", "volunteer_label_id", "chosen", "random_check"
     answered = Point.objects.filter(dive__in=counted, answered=True)
     said = np.array(list(answered.values_list("dive_id", "id", *fields)), float).reshape(-1, 8)

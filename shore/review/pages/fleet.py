@@ -28,7 +28,8 @@ from reefsled.shore.review.pages.problems import problems_shown
 from reefsled.shore.review.reputations import reputation_of
 from reefsled.shore.review.roles import ADMIN, EXPERT, needs, require
 from reefsled.shore.standing import set_aside_of
-from reefsled.survey.dives import photo_times
+from reefsled.shore.trip.clocks import dive_times
+from reefsled.shore.trip.models import Correction
 from reefsled.survey.errors import ReefsledError
 
 _SILENT_AFTER = timedelta(seconds=60)
@@ -150,6 +151,7 @@ def _arrivals(dive: Dive) -> dict[str, Any]:
 def _began(dive: Dive) -> datetime | None:
     """By the few photos that a dive's times can rest on, so as not to read them all."""
     photos = dive.photos.order_by("number")
-    some = sorted(filter(None, {photos.first(), photos.last()}), key=lambda photo: photo.number)
-    unix_s = photo_times(dive.record, [photo.record for photo in some])[0][0] if some else None
+    timed = photos.filter(number__in=Correction.objects.filter(dive=dive).values("timed_photo"))
+    some = sorted(filter(None, {photos.first(), *timed, photos.last()}), key=lambda p: p.number)
+    unix_s = dive_times(dive, [photo.record for photo in some])[0] if some else None
     return datetime.fromtimestamp(unix_s, zones.utc) if unix_s and 0 < unix_s < 1e10 else None

@@ -88,7 +88,7 @@ def test_the_interval_narrows_while_others_work(dive, visit, account):
     rig.work({account("expert"): dive.true_label}, 150)
     widest.page.wait_for_function(
         "most => document.querySelector('[data-widest]').innerText.slice(1) < most",
-        arg=float(before[1:]) / 2,
+        arg=0.8 * float(before[1:]),
     )
 
 

@@ -13,7 +13,7 @@ async function repeat(address, pause, show) {
       if (text) show(text);
     }
     // A shore that is slow to answer is asked less often.
-    await sleep(Math.max(pause, 8 * (Date.now() - began)));
+    await sleep(Math.max(pause, Math.min(8 * (Date.now() - began), FRESH_MS)));
   }
 }
 
