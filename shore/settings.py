@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import mimetypes
 from typing import Any
+
+# Windows may have these as plain text in its registry, and browsers would then refuse them.
+mimetypes.add_type("text/javascript", ".js")
+mimetypes.add_type("text/css", ".css")
 
 INSTALLED_APPS = [
     "django.contrib.auth",

@@ -108,7 +108,7 @@ def _change(dive: Dive, request: HttpRequest) -> str:
     this = Dive.objects.filter(id=dive.id)
     if "crops" in request.POST:
         ask_for_crops(this, _MORE_CROP_BYTES)
-        return "More crops will come at the sled's next sync."
+        return "More crops will come from the whole photos here, or at the sled's next sync."
     if "originals" in request.POST:
         ask_for_originals(this)
         return "The whole photos will come at the sled's next sync."
