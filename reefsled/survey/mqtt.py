@@ -102,7 +102,8 @@ class Connection:
             if not self._failure and not self._settled.wait(1):
                 with contextlib.suppress(OSError):
                     socket.socket.shutdown(sock, socket.SHUT_RDWR)  # type: ignore[arg-type]
-        self._client.loop_stop()
+        with contextlib.suppress(AttributeError):  # paho's thread may end just as it is joined
+            self._client.loop_stop()
 
     def _deliver(self, message: tuple[str, bytes] | None) -> None:
         with contextlib.suppress(queue.Full):  # it will have no receipt, and so will come again

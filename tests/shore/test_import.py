@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 from django.contrib.auth.models import User
+from paho.mqtt.client import Client
 
 from reefsled.edge.outbox import Outbox, offer_of
 from reefsled.edge.store import Store
@@ -198,3 +199,16 @@ def test_patches_are_the_models_exact_input(served, store):
     expected = pyramid.patches(np.column_stack([records["row"], records["col"]]).astype(np.int32))
     held = held_patches(Point.objects.all(), how)
     assert np.array_equal([held[point.id] for point in points], expected)
+
+
+@embedded
+def test_closing_a_line_survives_pahos_thread_ending_first(served, store, monkeypatch):
+    stop = Client.loop_stop
+
+    def loop_stop(client):
+        stop(client)
+        raise AttributeError("'NoneType' object has no attribute 'join'")
+
+    with monkeypatch.context() as racing:
+        racing.setattr(Client, "loop_stop", loop_stop)
+        assert not any(sync(store, served.links[0]).missing.values())
