@@ -13,7 +13,15 @@ from reefsled.stats.cover import NOT_COUNTED, estimate_cover
 from reefsled.stats.sample import Tally
 from reefsled.stats.tallies import tally_photo
 from reefsled.survey import points_table
-from reefsled.survey.dives import Clock, Dive, DivePhoto, PhotoLabels, photo_times, utc_text
+from reefsled.survey.dives import (
+    Clock,
+    Dive,
+    DivePhoto,
+    PhotoLabels,
+    photo_times,
+    survey_time,
+    utc_text,
+)
 from reefsled.survey.errors import InputError
 from reefsled.survey.labels import Label
 from reefsled.survey.telemetry import Health
@@ -122,7 +130,7 @@ def _photos(
         for photo, (unix_s, clock) in zip(photos, photo_times(dive, photos), strict=True):
             labels, pose = store.labels_of(dive.id, photo.number), photo.pose
             place: Row = [
-                *(dive.id, utc_text(unix_s)),
+                *(dive.id, utc_text(survey_time(unix_s, clock))),
                 *(_rounded(pose.latitude, 7), _rounded(pose.longitude, 7)),
                 *(_rounded(pose.depth_m, 3), _rounded(pose.altitude_m, 3)),
                 *(_rounded(pose.heading_deg, 2), ", ".join(labels.flags) if labels else None),

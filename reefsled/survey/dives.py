@@ -101,6 +101,12 @@ def photo_times(dive: Dive, photos: Sequence[DivePhoto]) -> list[tuple[float | N
     return [_recorded_time(p) if p.elapsed_s is None else (p.unix_s, "unit") for p in photos]
 
 
+def survey_time(unix_s: float | None, clock: Clock) -> float | None:
+    """One of `photo_times`, if it is fit to publish as when the photo was taken."""
+    never_set = clock == "unit" and (unix_s or 0) < EARLIEST_UNIX_S
+    return None if never_set or clock == "when read" else unix_s
+
+
 def utc_text(unix_s: float | None) -> str | None:
     try:
         moment = datetime(1970, 1, 1) + timedelta(seconds=unix_s)  # type: ignore[arg-type]

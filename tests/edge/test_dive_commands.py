@@ -132,7 +132,7 @@ def test_a_settings_file_and_a_log_give_each_photo_its_place(
     (tmp_path / "dive.toml").write_text(
         f"model = '{model_file}'\nsource = '{reef.photos}'\nstore = 'store'\npoints = 1\n"
         "[navigation]\nlog = 'boat.log'\nfirst_frame_s = 1\n",
-        encoding="utf-16",
+        encoding="utf-8-sig",
     )
     run("dive", "--config", tmp_path / "dive.toml", "--interval", 2)
     rows = rows_of(export(tmp_path / "store"))
@@ -220,3 +220,13 @@ def test_doctor_names_each_fault(run, tmp_path):
     verdicts = {line.split()[1]: line.split()[0] for line in said.splitlines()}
     assert [verdicts[part] for part in ("Model", "Navigation", "Disk", "Link")] == ["FAIL"] * 4
     assert "flagged dark" in said
+
+
+def test_a_dive_with_no_dates_or_labels_does_not_pass_for_whole(run, export, reef, tmp_path):
+    store = tmp_path / "store"
+    run("dive", "--source", reef.photos, "--store", store, "--max-photos", 2)
+    rows = rows_of(export(store, "--table", "photos"))
+    assert [(row["Date"], row["Clock"]) for row in rows] == [("", "when read")] * 2
+    said = run("sync", "--store", store, "--to-drive", tmp_path / "drive", "--crop-mb", 0).stderr
+    assert "2 photos have no machine labels" in said
+    assert "keep the store" in said

@@ -48,6 +48,7 @@ def sync(
     if to_drive and check:
         raise typer.BadParameter("--check asks the shore, and so needs --link")
     with Store(store) as opened:
+        _say_what_stays(opened, photos or check)
         if to_drive:
             _write_drive(opened, to_drive, round(crop_mb * 1e6), photos)
         elif link:
@@ -66,6 +67,17 @@ def sync(
                 note_list("The shore last lacked", _lacking(attempt.progress))
                 raise ReefsledError(f"{error} (nothing is lost: sync again later)") from error
             _conclude(attempt.progress)
+
+
+def _say_what_stays(store: Store, whole_photos: bool) -> None:
+    """Or "everything" would be taken to mean that cover is whole, and the card free to wipe."""
+    summaries = map(store.summary, store.dives())
+    if waiting := sum(s.photos - s.labelled - s.flags["unreadable"] for s in summaries):
+        note(
+            f"{waiting:,} photos have no machine labels yet: `reefsled store catch-up` makes them."
+        )
+    if not whole_photos:
+        note("Sending labels and crops. Whole photos go with --photos: until then, keep the store.")
 
 
 def _lacking(now: Progress) -> list[str]:
