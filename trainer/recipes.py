@@ -87,7 +87,7 @@ FAST = Recipe(
     encodings=(Encoding(descriptors.FAST_SHAPE, 24, softness=4, window_sigmas=(2, 6)),),
     variants=3,
     components=320,
-    svm_c=1.2,
+    svm_c=1.8,
 )
 
 PAPER = Recipe(

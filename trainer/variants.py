@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 # In stops, which are powers of two.
-BRIGHTNESS_SPREAD = 0.25
-COLOUR_CAST_SPREAD = 0.05
-ZOOM_RANGE = 0.3
+BRIGHTNESS_SPREAD = 0.35
+COLOUR_CAST_SPREAD = 0.1
+CONTRAST_SPREAD = 0.2
+ZOOM_RANGE = 0.4
 
 
 def random_zoom(rng: np.random.Generator) -> float:
@@ -16,8 +17,16 @@ def random_zoom(rng: np.random.Generator) -> float:
 
 
 def altered(patches: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
-    """RGB patches, each under its own light, and all turned by the same quarter turns."""
-    stops = rng.normal(0, BRIGHTNESS_SPREAD, (len(patches), 1, 1, 1, 1))
-    stops = stops + rng.normal(0, COLOUR_CAST_SPREAD, (len(patches), 1, 1, 1, 3))
-    lit = np.minimum(patches * np.exp2(stops, dtype=np.float32) + 0.5, 255).astype(np.uint8)
-    return np.ascontiguousarray(np.rot90(lit, int(rng.integers(4)), axes=(2, 3)))
+    """RGB patches, each in its own light and haze, and all turned by the same quarter turns."""
+    count, octaves, side, _, _ = patches.shape
+    stops = rng.normal(0, BRIGHTNESS_SPREAD, (count, 1))
+    light = np.exp2(stops + rng.normal(0, COLOUR_CAST_SPREAD, (count, 3)))
+    contrast = np.exp2(rng.normal(0, CONTRAST_SPREAD, (count, 1)))
+    surroundings = patches[:, -1, ::3, ::3].mean(axis=(1, 2))
+    gain, lift = (
+        np.tile(each, side).astype(np.float32)[:, None]
+        for each in (light * contrast, light * (1 - contrast) * surroundings + 0.5)
+    )
+    lit = (patches.reshape(count, octaves * side, side * 3) * gain + lift).clip(0, 255)
+    turned = np.rot90(lit.astype(np.uint8).reshape(patches.shape), int(rng.integers(4)), (2, 3))
+    return np.ascontiguousarray(turned)
