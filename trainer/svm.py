@@ -23,15 +23,19 @@ class Svms:
         return rows @ self.weights.T + self.intercepts
 
 
-def fit_svms(rows: NDArray[np.float32], truth: NDArray[np.intp], labels: int, c: float) -> Svms:
-    """From rows (1 + variants, points, components). A label with no point always scores −1."""
+def fit_svms(
+    rows: NDArray[np.float32], truth: NDArray[np.intp], labels: int, c: float, seed: int
+) -> Svms:
+    """From rows (1 + variants, points, components). A label with no point always scores −1.
+
+    LIBLINEAR has one random generator for the process, so fits side by side would not repeat.
+    """
     weights, intercepts = np.zeros((labels, rows.shape[2])), np.full(labels, -1.0)
     present = np.unique(truth)
     if len(present) == 1:
         intercepts[present] = 1
         return Svms(weights, intercepts)
-    # The primal solver draws no random numbers, so fits on several threads stay repeatable.
-    svm = LinearSVC(C=c / len(rows), dual=False, tol=1e-3)
+    svm = LinearSVC(C=c / len(rows), dual=True, tol=0.1, random_state=seed)  # LIBLINEAR's defaults
     svm.fit(rows.reshape(-1, rows.shape[2]), np.tile(truth, len(rows)))
     signs = np.array([-1, 1]) if len(present) == 2 else np.ones(len(present))
     weights[present], intercepts[present] = signs[:, None] * svm.coef_, signs * svm.intercept_

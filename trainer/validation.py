@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from reefsled.inference.workers import core_count, map_in_order
+from reefsled.inference.workers import map_in_order
 from reefsled.survey.manifest import DeferralStep
 from reefsled.trainer.features import Progress
 from reefsled.trainer.svm import Calibration, Svms, fit_calibration, fit_svms
@@ -15,8 +15,7 @@ from reefsled.trainer.svm import Calibration, Svms, fit_calibration, fit_svms
 FOLDS = 5
 _TRAINING_SHARES = (1, 1 / 2, 1 / 4, 1 / 8)
 _CALIBRATION_POINTS = 50_000
-_FITTING_BYTES = 2 << 30  # for the fits that run at once
-_BYTES_A_VALUE = 28  # LIBLINEAR's own copy, and the two that lead to it
+_VALIDATION_POINTS = 250_000  # that the folds' models learn from; the final model has them all
 
 
 @dataclass(frozen=True)
@@ -50,15 +49,12 @@ def cross_validate(
         ranks = np.unique(rank[fold != held_out])
         return (fold != held_out) & (rank <= ranks[max(round(share * len(ranks)), 1) - 1])
 
-    chosen = [training_points(share, k) for share in shares for k in range(folds)]
-    at_once = int(
-        np.clip(_FITTING_BYTES // (_BYTES_A_VALUE * rows.size), 1, threads or core_count())
-    )
-    fits = map_in_order(
-        lambda kept: fit_svms(rows[:, kept], truth[kept], labels, c),
-        [np.ones(len(truth), bool), *chosen],
-        at_once,
-    )
+    luck = rng.permutation(len(truth))
+    chosen = [
+        training_points(s, k) & (luck < _VALIDATION_POINTS) for s in shares for k in range(folds)
+    ]
+    subsets: list[slice | NDArray[np.bool_]] = [slice(None), *chosen]
+    fits = (fit_svms(rows[:, kept], truth[kept], labels, c, seed) for kept in subsets)
     final, *partial = progress(fits, "Fitting and cross-validating", 1 + len(chosen))
 
     def held_out_scores(step: int) -> NDArray[np.float64]:
@@ -68,7 +64,7 @@ def cross_validate(
         return scores
 
     scores = held_out_scores(0)
-    sampled = rng.permutation(len(truth)) < _CALIBRATION_POINTS
+    sampled = luck < _CALIBRATION_POINTS
     others = [sampled & (fold != k) for k in range(folds)]
     calibration, *by_fold = map_in_order(
         lambda kept: fit_calibration(scores[kept], truth[kept]), [sampled, *others], threads

@@ -21,7 +21,9 @@ def test_calibration_recovers_true_probabilities_and_rare_cover():
 def test_labels_that_a_fold_lacks_never_win(present):
     truth = np.repeat(present, 20)
     rows = np.eye(4, dtype=np.float32)[truth]
-    np.testing.assert_array_equal(fit_svms(rows[None], truth, 4, 1).scores(rows).argmax(1), truth)
+    np.testing.assert_array_equal(
+        fit_svms(rows[None], truth, 4, 1, 0).scores(rows).argmax(1), truth
+    )
 
 
 def test_knowing_the_photo_earns_nothing_in_cross_validation():
