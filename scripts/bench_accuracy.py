@@ -22,6 +22,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import polars as pl
+from measure import DATA
 
 from reefsled import Annotator
 from reefsled.survey.annotations import read_annotations
@@ -29,7 +30,6 @@ from reefsled.survey.marked_photos import mark_photos
 from reefsled.survey.pixels import open_photo
 from reefsled.survey.spreadsheets import write_csv
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FOLDS = 4
 Change = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 

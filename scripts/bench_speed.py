@@ -1,6 +1,6 @@
 """Speed and memory of training and annotating, beside EfficientNet-B0 in the same run.
 
-    python scripts/bench_speed.py [--quick]
+    python scripts/bench_speed.py [--quick] [--recipe deep]
 
 Run it on an idle machine. Throughput is JPEG bytes to labels on one thread, warm. The two sides
 take turns on the same photos and points, and each figure is the median of the rounds.
@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -20,14 +19,13 @@ from statistics import median
 
 import cv2
 import numpy as np
-from measure import measure_command
+from measure import DATA, copies, measure_command
 from peer import Peer
 
 from reefsled import Annotator, PointPlan
 from reefsled.survey.photos import find_photos
 from reefsled.survey.pixels import open_photo
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 Case = tuple[bytes, np.ndarray]
 
 
@@ -62,31 +60,22 @@ def against_peer(model: Path, folder: Path, points: int, photos: int, rounds: in
         print(f"    {name:28} {ms:8.1f} ms {medians[0] / ms:6.1f} times the peer")
 
 
-def copies(source: Path, folder: Path, count: int) -> Path:
-    """A folder of `count` photos: links to a few copies of those in `source`."""
-    folder.mkdir()
-    originals = list(find_photos(source).values())
-    for index in range(count):
-        if index < len(originals):
-            shutil.copy(originals[index], folder / f"{index}.jpg")
-        else:
-            os.link(folder / f"{index % len(originals)}.jpg", folder / f"{index}.jpg")
-    return folder
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="fewer photos and rounds")
-    quick = parser.parse_args().quick
+    parser.add_argument("--recipe", default="fast")
+    options = parser.parse_args()
+    quick = options.quick
     cv2.setNumThreads(0)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         os.environ["REEFSLED_CACHE"] = str(scratch / "cache")
         model, out = scratch / "model", scratch / "out.csv"
         for survey, points, photos in (("moorea", 200, 6), ("pulley", 50, 24)):
-            print(survey, flush=True)
+            print(f"{survey}, {options.recipe}", flush=True)
             folder = DATA / survey / "photos"
             train = ("train", folder, DATA / survey / "annotations.csv", "-o", model)
+            train += "--recipe", options.recipe
             print(f"  train: {measure_command(*train)}; from the cache: {measure_command(*train)}")
             against_peer(model, folder, points, 2 if quick else photos, 1 if quick else 3)
 

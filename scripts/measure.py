@@ -1,12 +1,19 @@
-"""Time and peak memory of one `reefsled` command, for the benchmarks. Linux only."""
+"""What benchmarks stand on: the real photos, and one command's time and memory. Linux only."""
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
+
+from reefsled.survey.photos import find_photos
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # The child reports its own high-water mark: rusage would start from this process's size.
 _CHILD = (
@@ -33,3 +40,15 @@ def measure_command(*arguments: object) -> Cost:
     if done.returncode:
         sys.exit(done.stderr)
     return Cost(seconds, int(re.findall(r"VmHWM:\s*(\d+)", done.stderr)[-1]) * 1024 / 1e6)
+
+
+def copies(source: Path, folder: Path, count: int) -> Path:
+    """A folder of `count` photos: links to a few copies of those in `source`."""
+    folder.mkdir()
+    originals = list(find_photos(source).values())
+    for index in range(count):
+        if index < len(originals):
+            shutil.copy(originals[index], folder / f"{index}.jpg")
+        else:
+            os.link(folder / f"{index % len(originals)}.jpg", folder / f"{index}.jpg")
+    return folder
