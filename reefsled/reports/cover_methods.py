@@ -20,6 +20,8 @@ _NAMED = {
 _CAUTIONS = {
     "unaudited": "no random review stands behind the machine's labels. The intervals are an "
     "allowance, and a model that is new to a site can miss them.",
+    "partly labelled": "some points have no label. They are taken to be like the others, and "
+    "widen the intervals.",
     "partly audited": "some dives or labels have no random review yet, and widen the intervals.",
     "not expert-checked": "volunteers' labels share biases that only an expert's random checks "
     "remove.",
@@ -74,7 +76,10 @@ def _estimator(table: CoverTable) -> list[str]:
     experts, sampled = int(found.by_experts.sum()), int(found.sampled.sum())
     volunteers = int(found.reviewed.sum()) - experts
     said = [f"An automatic classifier{named} suggested labels."] * int(survey.tally.top_sums.any())
-    if survey.options.method in _NAMED:
+    if not found.by_machine.any():
+        sample = f", {sampled:,} of them as a random sample" if sampled else ""
+        said.append(f"People labelled {found.reviewed.sum():,} points{sample}.")
+    elif survey.options.method in _NAMED:
         said.append(_NAMED[survey.options.method])
     elif sampled:
         drawn = (
@@ -104,7 +109,8 @@ def _estimator(table: CoverTable) -> list[str]:
             f"On {survey.corrected.sum():,} unreviewed photos that resembled the training photos, "
             "cover was corrected by the classifier's cross-validated confusion matrix."
         )
-    for share, kind in ((found.unaudited, "unaudited"), (found.unchecked, "not expert-checked")):
+    waiting = "unaudited" if found.by_machine.any() else "unlabelled"
+    for share, kind in ((found.unaudited, waiting), (found.unchecked, "not expert-checked")):
         if (overall := share @ found.points / found.points.sum()) >= 0.0005:
             said.append(f"{overall:.1%} of points are {kind}; the intervals allow for that.")
     return said

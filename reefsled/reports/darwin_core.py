@@ -146,7 +146,8 @@ def _occurrences(
     occurrences: Rows = []
     measurements: Rows = []
     for cell, (event, status) in enumerate(zip(ids, found.status(), strict=True)):
-        basis = "HumanObservation" if status == "fully reviewed" else "MachineObservation"
+        by_machine = found.by_machine[cell] and status != "fully reviewed"
+        basis = "MachineObservation" if by_machine else "HumanObservation"
         shares = (found.cover, found.low, found.high, found.reef_low, found.reef_high)
         figures = zip(table.names, *(percents(share[cell]) for share in shares), strict=True)
         for code, cover, low, high, reef_low, reef_high in figures:

@@ -14,7 +14,12 @@ from reefsled.survey import points_table
 from reefsled.survey.errors import InputError
 from reefsled.survey.labels import label_key
 from reefsled.survey.manifest import MAX_LABELS
+from reefsled.survey.photos import match_names
+from reefsled.survey.point_matching import DISTANCE, TOLERANCE_PX
 from reefsled.survey.predictions import SUGGESTIONS
+
+_OWNERS = ("file", "site", "dive", "transect", "date", "year")
+_NEAR = DISTANCE <= TOLERANCE_PX
 
 
 class Vocabulary:
@@ -61,12 +66,17 @@ def is_marked(column: pl.Series) -> Flags:
 class ReviewFile:
     """People's labels from a file of their own, waiting to be matched with the points."""
 
-    def __init__(self, path: Path, points: pl.DataFrame, labels: Vocabulary) -> None:
+    def __init__(
+        self, path: Path, points: pl.DataFrame, names: list[str], labels: Vocabulary
+    ) -> None:
+        """`names` are all the survey's photos."""
         people = points.filter(~pl.col("machine") & pl.col("label").is_not_null())
         self.path, self.count = path, len(people)
         self.groups: dict[str, str] = {}  # by label, where the file says
-        self.unmatched = (
-            _places(people)
+        meant, self._unclear = match_names(people["photo"].unique(maintain_order=True), names)
+        self._owners = pl.DataFrame(schema={"review": pl.UInt32, "owner": pl.UInt64})
+        self._all = self.unmatched = (
+            _places(people.with_columns(pl.col("photo").cast(pl.String).replace(meant)))
             .with_columns(people["line"], people["edited"], label=labels.numbers(people["label"]))
             .with_row_index("review")
         )
@@ -78,14 +88,14 @@ class ReviewFile:
         that was numbered afresh, and it is of the point at its place. Tools differ by a pixel.
         """
         points = _places(block).with_row_index("place")
+        self._refuse_namesakes(points, block)
         labels, edited = np.full(len(block), NO_LABEL, np.int32), np.zeros(len(block), bool)
-        apart = pl.max_horizontal((pl.col(c) - pl.col(f"{c}_right")).abs() for c in ("row", "col"))
         for shift in (None, *sorted(product((0, -1, 1), repeat=2), key=np.count_nonzero)):
             reviews = self.unmatched.join(points, on="photo", how="semi")
             if not len(reviews):
                 break
             if shift is None:
-                pairs = points.join(reviews, on=["photo", "point"]).filter(apart.fill_null(0) <= 2)
+                pairs = points.join(reviews, on=["photo", "point"]).filter(_NEAR)
             else:
                 moved = reviews.with_columns(pl.col("row") + shift[0], pl.col("col") + shift[1])
                 pairs = points.join(moved, on=["photo", "row", "col"])
@@ -97,6 +107,22 @@ class ReviewFile:
             points = points.join(pairs, on="place", how="anti")
         return labels, edited
 
+    def _refuse_namesakes(self, points: pl.DataFrame, block: pl.DataFrame) -> None:
+        """Two dives may share their photos' names, and with a grid their points' places too."""
+        owners = block.select(pl.struct(n for n in _OWNERS if n in block).hash().alias("owner"))
+        points = points.hstack(owners)
+        by_number = points.join(self._all, on=["photo", "point"]).filter(_NEAR)
+        by_place = points.join(self._all, on=["photo", "row", "col"])
+        fits = (found.select(self._owners.columns) for found in (self._owners, by_number, by_place))
+        self._owners = pl.concat(fits).unique()
+        if len(twice := self._owners.filter(pl.col("review").is_duplicated())):
+            cause = (
+                "fits points on two photos of one name: put the folder in Name, give one survey "
+                "at a time, or review in the points table itself"
+            )
+            line = self._all.join(twice, on="review", how="semi")["line"].to_numpy().min()
+            raise InputError(self.path, cause, int(line))
+
     def notes(self) -> list[str]:
         """Once every block has been taken."""
         if not self.count:
@@ -105,6 +131,8 @@ class ReviewFile:
             return []
         line = int(self.unmatched["line"].to_numpy().min())
         cause = "no point has this Name, and this Point or this Row and Column"
+        if self._unclear:
+            cause += " ({}: {})".format(*next(iter(self._unclear.items())))
         if len(self.unmatched) == self.count:
             raise InputError(self.path, f"{cause}; nor does any other row here fit a point", line)
         count = f"{len(self.unmatched):,} of the {self.count:,} reviews in {self.path}"
@@ -112,8 +140,7 @@ class ReviewFile:
 
 
 def _places(points: pl.DataFrame) -> pl.DataFrame:
-    name = pl.col("photo").cast(pl.String).str.to_lowercase().str.normalize("NFC")
-    return points.select(name.hash(), "point", "row", "col")
+    return points.select(pl.col("photo").cast(pl.String).hash(), "point", "row", "col")
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reefsled.stats.intervals import Z, effective_size, student_t, unaudited_reach, wilson
-from reefsled.stats.replicates import between_replicates, choose_replicates
+from reefsled.stats.replicates import as_patchy_as_the_rest, between_replicates, choose_replicates
 from reefsled.stats.review_variance import Stage, blocks
 from reefsled.stats.sample import (
     NO_LABEL,
+    Flags,
     Floats,
     Ints,
     Reviews,
@@ -33,6 +34,7 @@ from reefsled.stats.sample import (
 
 NOT_COUNTED = -1
 _DRIFT_DAMPING = 20  # points: a handful of reviews proves little
+_DUST = 1e-3  # points: what rounding leaves of nothing
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,17 @@ class Cover:
     sampled: Ints  # reviews that stand for waiting points
     unaudited: Floats  # the share of points that rests on the machine alone
     unchecked: Floats  # the share that rests on volunteers whom no expert has checked
+    by_machine: Flags  # any of the cell's points has a machine's label
     replicates: Ints
     degrees: Floats  # of freedom, of `reef_variance`
 
     def status(self) -> list[str]:
         """For each cell, in a word or two, what its figures rest on."""
         cases = {
-            "no labels": self.points == 0,
+            "no labels": ~self.by_machine & (self.reviewed == 0),
             "fully reviewed": self.by_experts == self.points,
             "not expert-checked": self.unchecked > np.where(self.by_experts > 0, 0.05, 0),
+            "partly labelled": ~self.by_machine & ((self.sampled == 0) | (self.unaudited > 0.05)),
             "unaudited": (self.unaudited > 0) & (self.sampled == 0),
             "partly audited": self.unaudited > 0.05,
         }
@@ -108,6 +112,7 @@ def estimate_cover(
     unaudited: Floats = count - reviewed
     unchecked: Floats = np.zeros(cells)
     machine_mass = sum_by(cell, sums, cells)
+    by_machine = machine_mass.any(axis=1)
     volunteer_mass: Floats = np.zeros((cells, width))
     stages: list[Stage] = []
     drift: Floats = np.zeros((cells, width))
@@ -148,7 +153,9 @@ def estimate_cover(
         corrected = sum_by(unit_cell, corrections, cells)
         machine_mass += corrected - labelled
         # The machine may be as far off on unaudited points as it proved to be on the others.
-        drift = corrected * ratio(queue.unsampled, labelled.sum(axis=1) + _DRIFT_DAMPING)[:, None]
+        # Residuals that do not add up to 0 are of points with no machine's label, and no error.
+        wrong = corrected - _shares(labelled) * corrected.sum(axis=1, keepdims=True)
+        drift = wrong * ratio(queue.unsampled, labelled.sum(axis=1) + _DRIFT_DAMPING)[:, None]
         relabelled = (worth + checks.stands_for) * check
         totals += corrections + _count(at_unit, final, relabelled, units, width)
         totals -= _count(at_unit, first, relabelled, units, width)
@@ -161,7 +168,10 @@ def estimate_cover(
     # Experts' labels are certain. The other points are shared out, none below zero.
     rest = np.maximum(sum_by(unit_cell, totals, cells) - known, 0)
     unknown = (count - known.sum(axis=1))[:, None]
-    held = known + ratio(rest, rest.sum(axis=1, keepdims=True)) * unknown
+    # Points with no label at all are taken to be like the others.
+    held = known + _shares(np.where(rest.sum(axis=1, keepdims=True) > _DUST, rest, known)) * unknown
+    machine_mass = np.where(machine_mass.max(axis=1, keepdims=True) > _DUST, machine_mass, held)
+    points = points * totals.any(axis=1)
     counted = held[:, :-1].sum(axis=1, keepdims=True)
     cover = np.minimum(ratio(held[:, :-1], counted), 1)
 
@@ -182,8 +192,10 @@ def estimate_cover(
 
     # Replicates differ by their reviews' errors too, so those are not added a second time.
     between, degrees = between_replicates(totals[:, :-1], points, unit_cell, cells)
-    by_replicates = wilson(
-        cover, effective_size(cover, between, counted), student_t(degrees)[:, None]
+    t = student_t(degrees)[:, None]
+    by_replicates = (
+        wilson(cover, effective_size(cover, between, counted), t)[0],
+        wilson(cover, effective_size(cover, as_patchy_as_the_rest(cover, between), counted), t)[1],
     )
     # Replicates that agree by luck cannot beat the error of the points and of their review.
     by_points = np.sqrt(np.square(wilson(cover, counted, np.array(Z))) + margin)
@@ -208,9 +220,14 @@ def estimate_cover(
         sampled=_whole(sampled),
         unaudited=ratio(unaudited, count),
         unchecked=ratio(unchecked, count),
+        by_machine=by_machine,
         replicates=replicates,
         degrees=degrees,
     )
+
+
+def _shares(counts: Floats) -> Floats:
+    return ratio(counts, counts.sum(axis=1, keepdims=True))
 
 
 def _gather(by_label: Floats, column: Ints, width: int) -> Floats:

@@ -74,13 +74,15 @@ class Gatherer:
             schema={**dict.fromkeys([*self.keys, *PLACES], pl.String), "line": pl.UInt32}
         )
         self.present: set[str] = set()  # the columns that any block had
-        self.points, self.top, self.sums, self.known, self.votes = (Sums() for _ in range(5))
+        # Points that are not `known`; with a label or a place in the queue; in probability sums.
+        self.points = Sums()
+        self.top, self.sums, self.known, self.votes = (Sums() for _ in range(4))
         self.reviews: list[Reviews] = []
         self.waiting: list[Waiting] = []
         self.pairs: Counter[tuple[int, int]] = Counter()  # by expert's and machine's label
         self.novelty: dict[int, float] = {}
         self.excluded: dict[int, str] = {}
-        self.unlabelled = self.still_deferred = 0
+        self.still_deferred = 0
         self._strata, self._checks = Vocabulary(), Vocabulary()
         self._checks.number("0")  # which an empty cell means too
         self._summed: set[int] = set()
@@ -90,7 +92,6 @@ class Gatherer:
         self._note_photos(path, block, rows[local])
         spoken = answers.confidences[:, 0] > 0
         by_expert, by_volunteer = answers.expert != NO_LABEL, answers.volunteer != NO_LABEL
-        self.unlabelled += int((~spoken & ~by_expert & ~by_volunteer).sum())
         deferred = column_or_empty(block, "deferred", pl.Boolean)
         best = answers.suggestions[:, 0]
 
@@ -104,13 +105,14 @@ class Gatherer:
         if self.method == "default":
             order = column_or_empty(block, "queue_order", pl.Float32).to_numpy()
             ordered = ~np.isnan(order) & (not self.random_sample)
-            sampled = spoken & (ordered | answers.listed | self.random_sample)
+            # A point with no machine's label is one whose probabilities are all 0.
+            sampled = ordered | answers.listed | self.random_sample
             known = by_expert & ~sampled & ~by_volunteer
-            machine = (spoken | by_volunteer) & ~known
-            add(self.top, machine, answers.suggestions, answers.confidences)
-            stratum = np.where(ordered, self._stratum(block, best, deferred), UNORDERED)
+            add(self.top, spoken & ~known, answers.suggestions, answers.confidences)
+            suggested = np.where(spoken, best, NO_LABEL)
+            stratum = np.where(ordered, self._stratum(block, suggested, deferred), UNORDERED)
             answered = (by_expert | by_volunteer) & ~known
-            waits = spoken & ~by_expert & ~by_volunteer
+            waits = ~by_expert & ~by_volunteer
             order = np.nan_to_num(order)
             self.waiting.append(count_waiting(rows[local[waits]], stratum[waits], order[waits]))
             weight = np.where(ordered[answered], self._weights(path, block, answers, answered), 1)
@@ -141,11 +143,14 @@ class Gatherer:
             pairs = pl.DataFrame({"expert": answers.expert[both], "machine": best[both]})
             self.pairs.update({(e, m): n for e, m, n in pairs.group_by(pl.all()).len().rows()})
             known = by_expert & given
-            machine = (spoken | by_volunteer) & ~known
-            add(self.top, machine, np.where(by_volunteer & given, answers.volunteer, best))
+            said = np.where(by_volunteer & given, answers.volunteer, best)
+            add(self.top, (spoken | by_volunteer) & ~known, said)
         add(self.known, known, answers.expert)
-        add(self.votes, machine & self.count_votes, best)
-        self.points.add(rows, np.bincount(local, machine, len(rows))[:, None])
+        add(self.votes, spoken & ~known & self.count_votes, best)
+        queued = column_or_empty(block, "queue_order").is_not_null().to_numpy()
+        summed = spoken & queued & ("probability_sums" in block)
+        kinds = (~known, spoken | by_expert | by_volunteer | queued, summed)
+        self.points.add(rows, np.stack([np.bincount(local, k, len(rows)) for k in kinds], axis=1))
 
     def _number_rows(self, block: pl.DataFrame) -> tuple[Ints, Ints]:
         """Each point's place among the block's rows, and those rows' numbers in the survey."""
@@ -198,7 +203,7 @@ class Gatherer:
     def _stratum(self, block: pl.DataFrame, best: Ints, deferred: pl.Series) -> Ints:
         """Within a dive and batch. Named strata are odd, and all others even."""
         named = self._strata.numbers(column_or_empty(block, points_table.QUEUE_STRATUM))
-        own = 2 + 4 * best + 2 * deferred.fill_null(False).to_numpy()
+        own = 6 + 4 * best + 2 * deferred.fill_null(False).to_numpy()
         return np.where(named >= 0, 2 * named + 1, own).astype(np.int32)
 
     def _weights(self, path: Path, block: pl.DataFrame, answers: Answers, which: Flags) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from reefsled.stats.sample import Floats, Ints, numbered, ratio, sum_by
 
 RUNS = 5  # few and long, so that neighbouring photos' likeness stays within a run
+_RARE = (0.1, 0.2)  # a label is rare below the first cover, and common above the second
 
 
 def places_within(cell: Ints) -> Ints:
@@ -48,3 +49,13 @@ def between_replicates(
     weight = ratio(points, sum_by(cell, points, cells)[cell])
     squares = sum_by(cell, ratio(deviations**2, 1 - weight[:, None]), cells)
     return ratio(squares, whole**2), ratio(np.ones(cells), sum_by(cell, weight**2, cells)) - 1
+
+
+def as_patchy_as_the_rest(cover: Floats, variance: Floats) -> Floats:
+    """`variance`, with a rare label's raised to the mean of the cell's on the logit scale.
+
+    Replicates that miss a label's patches make it look both rare and even.
+    """
+    scale = (cover * (1 - cover)) ** 2
+    typical = scale * (cover * ratio(variance, scale)).sum(axis=1, keepdims=True)
+    return np.maximum(variance, typical * np.interp(cover, _RARE, [1, 0]))

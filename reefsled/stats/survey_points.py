@@ -17,6 +17,8 @@ from reefsled.stats.photo_columns import PhotoColumns, column_key, in_natural_or
 from reefsled.stats.sample import (
     NO_LABEL,
     Flags,
+    Floats,
+    Ints,
     Reviews,
     Tally,
     Waiting,
@@ -28,12 +30,13 @@ from reefsled.survey import coralnet, points_table
 from reefsled.survey.annotations import read_annotations, stream_annotations
 from reefsled.survey.errors import InputError
 from reefsled.survey.label_mapping import known_labels
-from reefsled.survey.labels import Label, describe_labels, label_key
+from reefsled.survey.label_roles import is_not_seabed
+from reefsled.survey.labels import Label, describe_labels
 from reefsled.survey.manifest import Manifest
 from reefsled.survey.tables import open_table
 
 _GROUP = "Functional Group"
-_SELDOM_COUNTED = ("tws", "tape", "wand", "shad", "shadow", "unclear")
+_MOST_DELETED = 0.25  # of a table's rows: above what tidying away tape and fish takes
 _SOURCES = {"year": "date", "depthband": "depth"}
 _POSITIONS = ("point", "row", "col")
 _COLUMNS = (
@@ -89,12 +92,13 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
     wanted += ["year"] if places else []
     voting = bool(options.manifests) and options.method == "default"
     gatherer = Gatherer(labels, wanted, options.method, options.random_sample, voting)
+    apart = bool(options.reviewed or options.volunteers)
+    names = _photo_names(paths, options) if apart else []
     experts, volunteers = (
-        _read_reviews(path, options, labels, notes) if path else None
+        _read_reviews(path, options, names, labels, notes) if path else None
         for path in (options.reviewed, options.volunteers)
     )
-    apart = bool(experts or volunteers)
-    columns = {*_COLUMNS, *wanted, *(_POSITIONS if apart else ())}
+    columns = {*_COLUMNS, *wanted, *((*_POSITIONS, "date", "year") if apart else ())}
     columns.update(PLACES if places else ())
     grouped: dict[str, str] = {}
     for path in paths:
@@ -142,8 +146,17 @@ def _read_ahead(stream: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield block
 
 
+def _photo_names(paths: Sequence[Path], options: CoverOptions) -> list[str]:
+    """Only all of them together tell which photo a review's Name means."""
+    streams = (
+        stream_annotations(path, require=["label"], columns=[], labelset=options.labelset)
+        for path in paths
+    )
+    return [name for stream in streams for block in stream for name in block["photo"].unique()]
+
+
 def _read_reviews(
-    path: Path, options: CoverOptions, labels: Vocabulary, notes: list[str]
+    path: Path, options: CoverOptions, names: list[str], labels: Vocabulary, notes: list[str]
 ) -> ReviewFile:
     columns = ["label", "machine", "edited", _GROUP, *_POSITIONS]
     read = read_annotations(
@@ -152,7 +165,7 @@ def _read_reviews(
     if read.points["row"].is_null().all() and path.is_file() and path.suffix.lower() != ".cpc":
         open_table(path, coralnet.HEADINGS, ["point"])  # or nothing says which point a row is of
     notes += read.notes
-    file = ReviewFile(path, read.points, labels)
+    file = ReviewFile(path, read.points, names, labels)
     if _GROUP in read.points and not options.mapping:
         file.groups.update(read.points.select("label", _GROUP).drop_nulls().unique().rows())
     return file
@@ -194,8 +207,13 @@ def _finish(
     present = [name for name in gatherer.rows.columns if name in gatherer.present]
     photos = PhotoColumns(rows.select(present), path, options.metadata, options.depth_band_m, notes)
 
-    points = np.rint(gatherer.points.take(kept, 1)[:, 0]).astype(np.int64)
+    points, begun, summed = np.rint(gatherer.points.take(kept, 3).T).astype(np.int64)
+    if untouched := points[begun == 0].sum():
+        notes.append(f"{untouched:,} points are on photos with no label yet, and are left out.")
+    points[begun == 0] = 0
     top, sums = gatherer.top.take(kept, width), gatherer.sums.take(kept, width)
+    if options.method == "default" and summed.any():
+        _refuse_a_part(path, photos.identities, summed, sums.sum(axis=1))
     # Sums are no use once some of a photo's rows have been filtered out or set apart.
     lost = np.abs(sums.sum(axis=1) - points) > 0.5
     sums[lost] = top[lost] * ratio(points, top.sum(axis=1))[lost, None].astype(np.float32)
@@ -204,6 +222,7 @@ def _finish(
     queued = False
     if options.method == "default":
         reviews, waiting = joined(gatherer.reviews, new_row), joined(gatherer.waiting, new_row)
+        waiting.points[begun[waiting.row] == 0] = 0
         queued = bool((reviews.stratum != UNORDERED).any() or (waiting.stratum != UNORDERED).any())
         reviews, waiting = stratify(reviews, waiting, photos, notes)
         if options.manifests:
@@ -214,13 +233,11 @@ def _finish(
     elif options.method == "abundance":
         matrices = model_matrices(photos, labels, options.manifests, options.mapping)
         sums = abundance(top, gatherer.pairs, matrices, notes)
-    if taken := [lb.code for lb in labels if lb.counted and label_key(lb.code) in _SELDOM_COUNTED]:
+    if taken := [label.code for label in labels if label.counted and is_not_seabed(label)]:
         notes.append(
             f"{', '.join(taken)} counts towards cover. To leave a label out, give --labelset with "
             "`no` in its Counted column."
         )
-    if gatherer.unlabelled:
-        notes.append(f"{gatherer.unlabelled:,} points have no label, and are left out.")
     if gatherer.still_deferred:
         notes.append(f"{gatherer.still_deferred:,} deferred points keep the machine's label.")
     tally = Tally(points, sums, top, gatherer.known.take(kept, width))
@@ -230,12 +247,27 @@ def _finish(
     )
 
 
+def _refuse_a_part(path: Path, photo: Ints, present: Ints, sums: Floats) -> None:
+    """The head of the queue, or the deferred points, are the hard ones and not the reef.
+
+    A photo's probability sums add up to the number of points that it had.
+    """
+    had = np.bincount(photo, sums)
+    if np.bincount(photo, present)[had > 0].sum() <= (1 - _MOST_DELETED) * had.sum():
+        cause = (
+            "lacks many of its photos' points, and those left are no fair sample of them: give "
+            "the whole table, and this part as --reviewed"
+        )
+        raise InputError(path, cause)
+
+
 def stratify(
     reviews: Reviews, waiting: Waiting, photos: PhotoColumns, notes: list[str]
 ) -> tuple[Reviews, Waiting]:
     """Make strata of each dive and batch, and give a random sample its place in them."""
     dive = photos.numbers("file", "site", "dive", "batch")
     drawn, undrawn = (reviews.stratum == UNORDERED) & ~reviews.chosen, waiting.stratum == UNORDERED
+    undrawn &= waiting.points > 0
     cluster = None
     if drawn.any() and undrawn.any():
         notes.append(
@@ -250,7 +282,7 @@ def stratify(
         waiting.first[undrawn] = ratio(2 * taken + 3, size)[dive[waiting.row[undrawn]]]
         if np.isin(reviews.row[drawn], waiting.row, invert=True).mean() > 0.8:
             cluster = reviews.row
-    signed = ~drawn & ~reviews.chosen
+    signed = ~drawn & ~reviews.chosen & (reviews.confidences[:, 0] > 0)
     said = np.where(reviews.expert == NO_LABEL, reviews.volunteer, reviews.expert)[signed]
     if len(said) and len(waiting.row) and (said == reviews.suggestions[signed, 0]).mean() < 0.02:
         reviews.chosen[signed] = True

@@ -7,6 +7,10 @@ import polars as pl
 from reefsled.survey.photos import match_names
 
 TOLERANCE_PX = 2  # programs round positions differently
+# Between the two points of a joined row; 0 where either has no position.
+DISTANCE = pl.max_horizontal(
+    (pl.col(name) - pl.col(f"{name}_right")).abs() for name in ("row", "col")
+).fill_null(0)
 
 _KEY = ["photo", "point", "row", "col"]
 
@@ -25,12 +29,9 @@ def match_points(reference: pl.DataFrame, other: pl.DataFrame) -> tuple[pl.DataF
         .with_row_index("theirs")
         .with_columns(pl.col("photo").replace_strict(names, default=None, return_dtype=pl.String))
     )
-    distance = pl.max_horizontal(
-        (pl.col("row") - pl.col("row_right")).abs(), (pl.col("col") - pl.col("col_right")).abs()
-    ).fill_null(0)
 
     def closest(candidates: pl.DataFrame) -> pl.DataFrame:
-        near = candidates.filter(distance <= TOLERANCE_PX).sort(distance, "ours", "theirs")
+        near = candidates.filter(DISTANCE <= TOLERANCE_PX).sort(DISTANCE, "ours", "theirs")
         near = near.filter(pl.col("ours").is_first_distinct())
         return near.filter(pl.col("theirs").is_first_distinct()).select("photo", "ours", "theirs")
 

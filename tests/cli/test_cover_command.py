@@ -11,6 +11,7 @@ from playwright.sync_api import sync_playwright
 from reefsled.reports.cover_files import export_cover
 from reefsled.stats.cover_table import CoverOptions
 from reefsled.survey import tables
+from reefsled.survey.errors import InputError
 
 CODES = np.array(["Acropora", "Turf", "Sand", "Tape"])
 
@@ -336,3 +337,48 @@ def test_checks_do_not_stand_for_another_check_stratum(survey, save, cover):
     )
     assert set(cover(save(table.drop("Check stratum")))["Status"]) == {"audited"}
     assert set(cover(save(table))["Status"]) == {"not expert-checked"}
+
+
+def test_a_dive_with_no_model_is_estimated_from_the_points_answered_so_far(survey, save, cover):
+    answered = pl.when(pl.col("Queue order") < 0.1).then("Truth").alias("Label code")
+    points = survey.select("Name", "Point", "Row", "Column", answered, "Queue order")
+    truth = 100 * (survey["Truth"] == "Acropora").mean()
+    queued = cover(save(points)).row(0, named=True)
+    assert (queued["Status"], queued["Points"]) == ("audited", 4800)
+    assert truth - 9 < queued["Low"] < truth < queued["High"] < truth + 9
+    picked = cover(save(points.drop("Queue order"))).row(0, named=True)
+    assert picked["Status"] == "partly labelled"
+    assert picked["Cover"] == pytest.approx(queued["Cover"], abs=0.01)
+    assert picked["Low"] < queued["Low"] < queued["High"] < picked["High"]
+
+
+def test_photos_that_nobody_has_begun_are_left_out(survey, save, cover):
+    begun = pl.when(pl.col("Site") == "North").then("Truth").alias("Label code")
+    found = cover(save(survey.select("Name", "Point", "Site", begun)), by=["Site"])
+    assert set(found.select("Status", "Points").rows()) == {
+        ("fully reviewed", 2400),
+        ("no labels", 0),
+    }
+
+
+def test_the_head_of_the_queue_alone_is_refused(survey, save, cover):
+    sums = pl.when(pl.col("Point") == 1).then(pl.lit('{"Turf":50}')).alias("Probability sums")
+    head = pl.col("Queue order") < 0.2
+    points = signed(survey.with_columns(sums), head)
+    assert cover(save(points.filter(pl.col("Point") != 7)))["Points"][0] == 4704
+    with pytest.raises(InputError, match="give the whole table"):
+        cover(save(points.filter(head)))
+
+
+def test_reviews_find_their_photos_as_names_are_matched_elsewhere(survey, save, cover):
+    name = pl.format("C:\\dive\\{}", pl.col("Name").str.strip_suffix(".jpg").str.to_uppercase())
+    reviews = survey.head(100).select(name.alias("Name"), "Point", Label="Truth")
+    assert cover(save(survey), reviewed=save(reviews, "reviews.csv"))["Reviewed"][0] == 100
+
+
+def test_a_review_that_fits_two_photos_of_one_name_is_refused(survey, save, cover):
+    north = survey.head(100)
+    points = save(pl.concat([north, north.with_columns(Site=pl.lit("South"))]))
+    reviews = save(north.select("Name", "Point", Label="Truth"), "reviews.csv")
+    with pytest.raises(InputError, match="two photos of one name"):
+        cover(points, reviewed=reviews)

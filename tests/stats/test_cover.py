@@ -196,3 +196,11 @@ def test_error_and_coverage_on_the_brazilian_surveys(brazil, share, review, most
     error, common, rare, *_ = bench.score(brazil, 25, share, **review)
     assert error <= most_error
     assert min(common, rare) >= 0.93
+
+
+def test_a_rare_label_whose_patches_were_missed_may_be_as_patchy_as_the_rest():
+    counts = np.array([[200, 780, 20], [780, 200, 20], [300, 680, 20], [680, 300, 20]], float)
+    found = estimate_cover(Tally(np.zeros(4, int), 0 * counts, 0 * counts, counts))
+    assert found.cover[0, 2] == pytest.approx(0.02)
+    assert found.reef_low[0, 2] > 0.01
+    assert found.reef_high[0, 2] > 0.06
