@@ -112,7 +112,7 @@ def estimate_cover(
     unaudited: Floats = count - reviewed
     unchecked: Floats = np.zeros(cells)
     machine_mass = sum_by(cell, sums, cells)
-    by_machine = machine_mass.any(axis=1)
+    by_machine = machine_mass.sum(axis=1) > 0
     volunteer_mass: Floats = np.zeros((cells, width))
     stages: list[Stage] = []
     drift: Floats = np.zeros((cells, width))

@@ -35,7 +35,7 @@ _BLOCK = 900  # photos at a time
 
 @dataclass(eq=False)
 class DiveTally:
-    """Photos are in the order of capture. Those that no model has labelled have no points."""
+    """Photos are in the order of capture. With no model, all probabilities are 0."""
 
     key: object
     places: dict[int, Ints]  # by model's id, the place of each of its labels
@@ -134,7 +134,6 @@ def _read(dive: Dive, labels: LabelList, key: object) -> DiveTally:
     model = np.array([key or NO_MODEL for key in models], int)
     known = MachineModel.objects.filter(id__in=set(models)).values_list("id", "label_ids")
     places = {key: labels.places(ids) for key, ids in known}
-    packed = tuple(data if key else b"" for key, data in zip(models, packed, strict=True))
     points = np.array([len(data) for data in packed], int) // POINT.itemsize
     records, row = _joined(packed, POINT), np.repeat(np.arange(len(model)), points)
     shape = len(model), len(labels.rows)
@@ -148,10 +147,11 @@ def _read(dive: Dive, labels: LabelList, key: object) -> DiveTally:
             3
         )
     top = top_sums(row, suggestions, records["percents"], *shape) / 100
-    votes = top_sums(row, suggestions[:, :1], np.ones((len(row), 1)), *shape)
+    votes = top_sums(row, suggestions[:, :1], (model[row, None] != NO_MODEL) * 1.0, *shape)
 
     # Strata kept from an earlier model are odd, and all others even.
-    stratum = 2 + 4 * suggestions[:, 0].astype(np.int64) + 2 * records["deferred"]
+    stratum = 6 + 4 * suggestions[:, 0].astype(np.int64) + 2 * records["deferred"]
+    stratum[model[row] == NO_MODEL] = 2
     redrawn = np.array([bool(draw) for draw in draws], bool)[row]
     stratum[redrawn] = 2 * _joined(draws, DRAW)["stratum"] + 1
     part = numbered(np.unique(transect, return_inverse=True)[1], np.array(batch, int))[0]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from reefsled.shore.models import Dive, MachineModel, Point
 from reefsled.shore.review.checks import check_strata
-from reefsled.shore.review.dive_tallies import NO_MODEL, REVIEWED, DiveTally, dive_tallies
+from reefsled.shore.review.dive_tallies import DiveTally, dive_tallies
 from reefsled.shore.review.labels import LabelList, label_list
 from reefsled.shore.trip.settling import catch_up
 from reefsled.stats.gather import joined
@@ -53,26 +53,15 @@ def live_survey(dives: QuerySet[Dive]) -> Survey | None:
             parts = [np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in parts]
         return np.concatenate(parts)
 
-    # With no model, the points that people labelled are the sample, and the rest say nothing.
-    every_row = np.arange(starts[-1])
-    found, points, bare = (
-        joined(reviews, every_row),
-        stacked("points"),
-        stacked("model") == NO_MODEL,
-    )
-    is_known = bare[found.row] & (found.volunteer == NO_LABEL)
-    known = np.zeros((len(points), width), np.float32)
-    np.add.at(known, (found.row[is_known], found.expert[is_known]), 1)
-    np.add.at(points, found.row[bare[found.row] & ~is_known], 1)
-    if not points.any() and not known.any():
+    every_row, top = np.arange(starts[-1]), stacked("top")
+    found = joined(reviews, every_row)
+    if not top.any() and not len(found.row):
         return None
-    new_row = np.append(every_row, -1)
-    found = joined([replace(found, row=np.where(is_known, -1, found.row))], new_row)
 
     uids = dict(MachineModel.objects.values_list("id", "uid"))
     named = tuple((dive.uid, dive.site, tallies[dive.id]) for dive in counted if dive.id in tallies)
     photos, notes = _photo_columns(named, tuple(uids.items())), list[str]()
-    found, left = stratify(found, joined(waiting, new_row), photos, notes)
+    found, left = stratify(found, joined(waiting, every_row), photos, notes)
     described = [Label(row.code, row.name, row.group, row.counted) for row in labels.rows]
     sums, corrected = stacked("sums"), np.zeros(len(photos), bool)
     used = {key for tally in tallies.values() for key in tally.places}
@@ -83,7 +72,7 @@ def live_survey(dives: QuerySet[Dive]) -> Survey | None:
         votes, novelty = stacked("votes"), stacked("novelty")
         corrected = correct_dives(sums, votes, novelty, found.row, matrices, photos)
         photos.notes.clear()
-    whole = Tally(points, sums, stacked("top"), known)
+    whole = Tally(stacked("points"), sums, top)
     return Survey(options, photos, described, whole, found, left, True, corrected, {}, notes)
 
 
@@ -95,16 +84,8 @@ def _reviews(
     by_id = np.argsort(tally.photo)
     row = by_id[np.searchsorted(tally.photo[by_id], said[:, 1])]
     point, _, number, expert, volunteer, chosen, checked = said.T
-    spoken = tally.model[row] != NO_MODEL
-    place = ((np.cumsum(tally.points) - tally.points)[row] + number - 1)[spoken]
-    records = np.zeros(len(row), REVIEWED)
-    records["weight"] = 1
-    records[spoken] = tally.reviewed(row[spoken], number[spoken] - 1, place)
-    stratum, order = np.ones(len(row), np.int64), np.zeros(len(row), np.float32)
-    stratum[spoken], order[spoken] = (
-        tally.everything.stratum[tally.entry[place]],
-        tally.order[place],
-    )
+    place = (np.cumsum(tally.points) - tally.points)[row] + number - 1
+    records = tally.reviewed(row, number - 1, place)
     place_of = np.full(max(labels.place) + 1, NO_LABEL)
     place_of[list(labels.place)] = list(labels.place.values())
     reviews = Reviews(
@@ -113,10 +94,10 @@ def _reviews(
         volunteer=place_of[volunteer],
         suggestions=records["suggestions"],
         confidences=(records["percents"] / 100).astype(np.float32),
-        stratum=stratum,
-        order=order,
+        stratum=tally.everything.stratum[tally.entry[place]],
+        order=tally.order[place],
         weight=records["weight"],
-        chosen=(chosen > 0) | ~spoken,
+        chosen=chosen > 0,
         checked=checked > 0,
         check_stratum=np.array([strata.get(key, 0) for key in point.tolist()], np.int64),
     )

@@ -82,7 +82,9 @@ def test_with_no_model_there_is_no_cover_until_people_label(new_dive, account, c
     dive = new_dive(labelled=False)
     assert "No cover yet" in client_of("expert").get("/cover/").text
     rig.work({account("expert"): dive.true_label}, 50)
-    assert live().found.points == [50]
+    found = live().found
+    assert (found.reviewed, found.status()) == ([50], ["audited"])
+    assert (found.high - found.low).max() > 0.1
     assert_as_exported()
 
 
