@@ -58,7 +58,9 @@ def glance_at(photo: Photo) -> Glance:
     grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     # The lamps' pool of light is the same in every photo, and so must not count as likeness.
     detail = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 4)
-    even = np.clip(128 + 40 * detail / (detail.std() + 1e-3), 0, 255).astype(np.uint8)
+    # With even contrast, a bright frame or time stamp does not take all the corners.
+    detail /= np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 6)) + 0.2
+    even = np.clip(128 + 40 * detail, 0, 255).astype(np.uint8)
     finder: Any = cv2.ORB.create(500, nlevels=3, edgeThreshold=16)
     corners, descriptors = finder.detectAndCompute(even, None)
     return Glance(detail, np.array([corner.pt for corner in corners], np.float32), descriptors)
