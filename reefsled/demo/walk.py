@@ -41,7 +41,7 @@ class _Terminal:
         with (
             (self.folder / "shore.log").open("wb") as log,
             subprocess.Popen(
-                command, cwd=self.folder, stdout=subprocess.PIPE, stderr=log, text=True
+                command, cwd=self.folder, stdout=subprocess.PIPE, stderr=log, encoding="utf-8"
             ) as shore,
         ):
             try:
