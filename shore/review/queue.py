@@ -14,7 +14,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from reefsled.shore.models import Answer, Label, Point
@@ -172,8 +172,11 @@ class _Picker:
         )
 
     def _aimed(self, points: QuerySet[Point]) -> QuerySet[Point]:
-        if self.aim.dives is not None:
-            points = points.filter(dive__in=self.aim.dives)
+        if self.aim.dives is not None and len(self.aim.dives) == 1:
+            points = points.filter(dive=self.aim.dives[0])
+        elif self.aim.dives is not None:
+            # The sum hides the index by dive, with which SQLite would sort all their points.
+            points = points.alias(own=F("dive_id") + 0).filter(own__in=self.aim.dives)
         if self.aim.grid:  # a grid shows the suggestion, which an audit must not
             points = points.filter(suggestion__in=self.suggested, deferred=True)
         return points.exclude(id__in=self.taken)
