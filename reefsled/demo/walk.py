@@ -82,8 +82,12 @@ def walk_through(
     _at_the_desk(terminal)
     terminal.heading("The shore starts, and enrols a sled")
     with terminal.shore() as (shore, url, mqtt_port):
-        # The user's labels are at their own points only, and a sled places new ones.
-        _dive(terminal, "training" if own else "survey", mqtt_port)
+        if own:  # their labels are at their own points only, and a sled places new ones
+            _dive(terminal, "training/photos", mqtt_port)
+        else:
+            material.write_track(folder / "track.csv")
+            track = "--nav-log track.csv --first-frame-s 0 --interval 2"
+            _dive(terminal, f"survey/photos {track}", mqtt_port)
         _prepare_shore(terminal, bool(own))
         _review(terminal, reef)
         say(f"\nOpen {folder / 'report.html'} for cover, and {folder / 'reef.html'} for the model.")
@@ -127,19 +131,15 @@ def _at_the_desk(terminal: _Terminal) -> None:
     terminal.say(f"\nThe two runtimes agree on {same:,} of {len(by_onnx):,} points.")
 
 
-def _dive(terminal: _Terminal, photos: str, mqtt_port: int) -> None:
+def _dive(terminal: _Terminal, source: str, mqtt_port: int) -> None:
     with contextlib.closing(Relay(mqtt_port)) as cable:
         terminal.run(
             f"shore enrol sled-1 --data shore --address 127.0.0.1 --mqtt-port {cable.port} "
             "-o sled-1.link"
         )
-        terminal.heading("A simulated dive, with a made-up track, on a link that keeps dropping")
-        material.write_track(terminal.folder / "track.csv")
+        terminal.heading("A simulated dive, on a link that keeps dropping")
         cable.cut_every = _CUT_AFTER_BYTES
-        terminal.run(
-            f"dive reef.model --source {photos}/photos --nav-log track.csv --first-frame-s 0 "
-            "--interval 2 --store sled --link sled-1.link"
-        )
+        terminal.run(f"dive reef.model --source {source} --store sled --link sled-1.link")
         terminal.heading("Back on deck the link holds, and the rest goes over MQTT")
         cable.cut_every = float("inf")
         terminal.run("sync --store sled --link sled-1.link --crop-mb 2")
