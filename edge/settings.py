@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import json
 import re
 import sys
 from collections.abc import Mapping
@@ -88,11 +89,11 @@ def _read(path: Path) -> dict[str, Any]:
     if len(data) > MAX_SETTINGS_BYTES:
         raise InputError(path, f"is too large for settings: the limit is {MAX_SETTINGS_BYTES} B")
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
         given = tomllib.loads(text)
         settings = msgspec.convert(given, DiveSettings)
     except UnicodeError as error:
-        raise InputError(path, "is not UTF-8 text: save it as UTF-8") from error
+        raise InputError(path, "is not Unicode text: save it as UTF-8") from error
     except msgspec.ValidationError as error:
         key, cause = _explain(error)
         found = re.search(rf"^[ \t\[\"']*{re.escape(key)}[ \t\"']*[=\]]", text, re.MULTILINE)

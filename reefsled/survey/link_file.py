@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import ssl
 from pathlib import Path
 from typing import Annotated
@@ -37,7 +38,7 @@ def read_link(path: Path) -> Link:
     with path.open("rb") as file:
         data = file.read(_MAX_BYTES)
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode(json.detect_encoding(data))
         if msgspec.json.decode(text, type=_Version).format > FORMAT_VERSION:
             raise InputError(path, "was made by a newer reefsled: upgrade reefsled on this sled")
         link = msgspec.json.decode(text, type=Link)

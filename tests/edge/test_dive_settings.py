@@ -1,3 +1,5 @@
+import codecs
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,10 +20,11 @@ def load(tmp_path):
     return load
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_settings_are_the_same_however_notepad_saves_them(load, tmp_path, encoding, newline):
-    settings = load(TEXT.replace("\n", newline).encode(encoding))
+    mark = codecs.BOM_UTF16_BE if encoding == "utf-16-be" else b""
+    settings = load(mark + TEXT.replace("\n", newline).encode(encoding))
     assert settings.store == str(tmp_path / "récif")
     assert (settings.points, settings.capture.interval_s) == (20, 2)
 
