@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from reefsled.edge.disk import drop_from_cache
 from reefsled.edge.outbox import offer_of
 from reefsled.edge.shore_line import ShoreLine
@@ -53,7 +55,7 @@ class ShoreKeeper:
         self._line = line
 
     def lacks(self, offer: Offer) -> str | None:
-        behind = self._line.ask("offer", offer, Receipt)
+        behind = self._line.ask("offer", replace(offer, labels_only=True), Receipt)
         if behind.missing.photos or any(c.startswith("photos/") for c in behind.causes):
             return "the shore lacks some of the dive's labels"
         return None

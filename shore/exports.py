@@ -149,7 +149,8 @@ def _places(dive: Dive) -> dict[int, tuple[str, Row]]:
     photos = list(dive.photos.order_by("number"))
     records = [photo.record for photo in photos]
     places = {}
-    for photo, record, unix_s in zip(photos, records, dive_times(dive, records), strict=True):
+    times_s = dive_times(dive, records, to_publish=True)
+    for photo, record, unix_s in zip(photos, records, times_s, strict=True):
         where = photo.latitude, photo.longitude, photo.depth_m, photo.altitude_m
         cells: Row = [
             *(dive.sled.name, dive.uid, dive.site, photo.transect, record.original_name),

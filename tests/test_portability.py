@@ -45,9 +45,9 @@ def unportable(node):
     elif isinstance(node, ast.Attribute | ast.keyword):
         if POSIX_NAMES.fullmatch(getattr(node, "attr", None) or node.arg or ""):
             yield node
-    elif isinstance(node, ast.Constant) and re.search(r"^/(tmp|proc)\b|%-[dmHI]", str(node.value)):
-        yield node
-    elif isinstance(node, ast.Call) and _lacks_encoding(node):
+    elif (
+        isinstance(node, ast.Constant) and re.search(r"^/(tmp|proc)\b|%-[dmHI]", str(node.value))
+    ) or (isinstance(node, ast.Call) and _lacks_encoding(node)):
         yield node
     for child in ast.iter_child_nodes(node):
         yield from unportable(child)

@@ -6,15 +6,21 @@ from collections.abc import Sequence
 
 from reefsled.shore.models import Dive
 from reefsled.shore.trip.models import Correction
-from reefsled.survey.dives import DivePhoto, photo_times
+from reefsled.survey.dives import DivePhoto, photo_times, survey_time
 
 
-def dive_times(dive: Dive, records: Sequence[DivePhoto]) -> list[float | None]:
-    """Unix times for all of a dive's photos, in their order, with its clock's correction."""
+def dive_times(
+    dive: Dive, records: Sequence[DivePhoto], *, to_publish: bool = False
+) -> list[float | None]:
+    """Unix times for all of a dive's photos, in their order, with its clock's correction.
+
+    `to_publish` leaves out times that are known to be wrong.
+    """
     timed = Correction.objects.filter(dive=dive, timed_photo__isnull=False)
     known = timed.values_list("timed_photo", "timed_unix_s").first()
     if known is None:
-        return [unix_s for unix_s, _ in photo_times(dive.record, records)]
+        times = photo_times(dive.record, records)
+        return [survey_time(*time) if to_publish else time[0] for time in times]
     steady = steady_times(dive, records)
     anchor_s = dict(zip((record.number for record in records), steady, strict=True)).get(known[0])
     if anchor_s is None:

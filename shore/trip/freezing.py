@@ -26,11 +26,13 @@ from reefsled.shore.catalogue import standing_labels
 from reefsled.shore.home import current_shore
 from reefsled.shore.models import Answer, Dive, MachineModel
 from reefsled.shore.receipts import photos_missing
+from reefsled.shore.trip.clocks import dive_times
 from reefsled.shore.trip.marks import checked_text, mark_text
 from reefsled.shore.trip.models import Result
 from reefsled.shore.trip.outline import facts_of
 from reefsled.shore.trip.settling import Roll, catch_up
 from reefsled.stats.cover_table import CoverOptions, CoverTable
+from reefsled.stats.photo_columns import column_key
 from reefsled.stats.sample import expand_queue
 from reefsled.survey.dives import DIVE_SEED, utc_text
 from reefsled.survey.errors import InputError, ReefsledError
@@ -59,6 +61,8 @@ def freeze(name: str, dives: QuerySet[Dive], options: CoverOptions) -> tuple[Res
     """Returns the result, and notes for the user. A name is never used twice."""
     if not (name := checked_text("result", name)):
         raise ReefsledError("a result needs a name")
+    if "file" in map(column_key, [*options.by, options.replicate or ""]):
+        raise ReefsledError("the shore's points are in no file: group them by Dive instead")
     catch_up(dives)
     with FileLock(current_shore().folder / ".freezing.lock"), _scratch() as folder:
         if any(label_key(r.name) == label_key(name) for r in Result.objects.all()):
@@ -140,10 +144,11 @@ def _photo_rows(dives: QuerySet[Dive], decisions: dict[str, list[str]]) -> Rows:
         roll = Roll(dive)
         facts = (f"{title}: {text}" for title, text in facts_of(roll).items())
         decisions[dive.uid] = [*facts, *map(mark_text, dive.marks.order_by("id"))]
-        for photo, record, unix_s in zip(roll.photos, roll.records, roll.times_s, strict=True):
+        times_s = dive_times(dive, roll.records, to_publish=True)
+        for photo, record, unix_s in zip(roll.photos, roll.records, times_s, strict=True):
             yield [
                 *(photo.name, record.original_name, dive.uid, dive.site, photo.transect),
-                *(utc_text(unix_s) if unix_s == unix_s else None, photo.latitude, photo.longitude),
+                *(utc_text(unix_s), photo.latitude, photo.longitude),
                 *(photo.flags, dive.excluded or photo.excluded, photo.sha256),
             ]
 

@@ -10,6 +10,7 @@ from reefsled.edge.store import Store
 from reefsled.shore.importing import begin_import, pull
 from reefsled.shore.models import Dive
 from reefsled.shore.trip.models import Mark
+from reefsled.shore.trip.thinning import thin
 from reefsled.survey.errors import ReefsledError
 from reefsled.survey.layback import distance_m
 from reefsled.survey.messages import Stage
@@ -46,6 +47,7 @@ def test_a_corrected_clock_is_exported_in_utc_and_can_be_reset(bring, timed, tmp
     assert "23:54:30 to" in bring("clock", timed.uid, "--shift", -30)
     bring("clock", timed.uid, "--reset")
     assert "which was never set" in bring("dive", timed.uid)
+    assert {row["Date"] for row in exported(bring, tmp_path)} == {""}
 
 
 @pytest.mark.parametrize("kind", ["gpx", "nmea", "undated"])
@@ -220,8 +222,6 @@ def test_a_snagged_sled_is_thinned_by_distance_whatever_the_receiver_wanders(
         return boat_at(START_S + 200 + 3 * np.sin(unix_s) if held else unix_s)
 
     with pytest.raises(ReefsledError, match="no positions"):
-        from reefsled.shore.trip.thinning import thin
-
         thin(timed, 8, None)
     bring("track", write_gpx(tmp_path / "boat.gpx", START_S + np.arange(600), snagged))
     bring("thin", "--distance", 7)

@@ -113,9 +113,6 @@ def test_a_trip_from_an_unknown_reef_to_a_frozen_result(run, data, served, shore
     first, deck = Dive.objects.order_by("id")
     crew.post(f"/trip/dives/{deck.uid}/", do="exclude", text="deck test")
     assert "thinned by likeness: 3" in crew.post(f"/trip/dives/{first.uid}/", do="thin", overlap=50)
-    if flags := set(first.photos.exclude(flags="").values_list("flags", flat=True)):
-        for flag in flags & set(first.photos.values_list("excluded", flat=True)):
-            crew.post(f"/trip/dives/{first.uid}/", do="restore", text=flag)
 
     # The card is freed, so the crops for labelling are cut ashore. The first model goes out.
     assert "25 photos freed" in run("free", *linked_one).stdout
