@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from reefsled.shore.exports import write_cover
-from reefsled.shore.models import Dive, Label, Photo
+from reefsled.shore.learn.sampling import carry_on
+from reefsled.shore.models import Dive, Label, Labelling, Photo
 from reefsled.shore.points import add_answer, point_row
 from reefsled.shore.review import labels
 from reefsled.shore.review.live_cover import live_survey
@@ -67,6 +68,20 @@ def test_live_cover_is_the_exports_through_every_change(new_dive, account):
     labels.edit_label(labels.label_called("Sand"), code="Soft")
     Dive.objects.filter(id=dives[1].dive.id).update(excluded="a test")
     assert_as_exported(*groupings)
+
+
+def test_a_dive_annotated_again_keeps_its_strata_as_in_the_export(new_dive, account):
+    dive, other = new_dive(), new_dive(codes=["CCA", "Sand", "Other"], crops=0)
+    expert = {account("expert"): dive.true_label}
+    rig.work(expert, 10)
+    live()
+    for photo in dive.dive.photos.filter(number__gt=4):
+        labelling = Labelling.objects.get(photo__dive=other.dive, photo__number=photo.number)
+        labelling.id, labelling.photo, labelling.current = None, photo, False
+        carry_on(labelling)
+    rig.work(expert, 80)
+    assert live().found.sampled > 50
+    assert_as_exported(["Dive"])
 
 
 def test_an_unreviewed_dive_is_corrected_as_in_the_export(shore, tmp_path, run):
