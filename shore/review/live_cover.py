@@ -35,8 +35,7 @@ def live_survey(dives: QuerySet[Dive]) -> Survey | None:
     said = np.array(list(answered.values_list("dive_id", "id", *fields)), float).reshape(-1, 8)
     said = np.nan_to_num(said).astype(np.int64)
     labels = label_list()
-    tallies = dive_tallies(counted, labels)
-    if not tallies or not labels.rows:
+    if not labels.rows or not (tallies := dive_tallies(counted, labels)):
         return None
     strata, width = check_strata(counted), len(labels.rows)
     starts = np.cumsum([0, *(len(tally.photo) for tally in tallies.values())])
