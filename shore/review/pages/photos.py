@@ -145,8 +145,6 @@ def _points(photo: Photo, request: HttpRequest, labels: LabelList) -> list[dict[
                 "said": said and labels.of(said),
                 "answers": [(a, a.label_id and labels.of(a.label_id)) for a in answers],
                 "is_own": bool(own),
-                # With no model, cover takes every labelled point to be a random one.
-                "may_label": bool(model or (row and row.answered)),
                 "crop": as_address(crops[number]) if number in crops else None,
             }
         )
@@ -174,8 +172,6 @@ def _change(photo: Photo, chosen: dict[str, Any] | None, request: HttpRequest) -
         return "The sighting is saved."
     if not chosen or not (chosen["crop"] or photo.has_original):
         raise ReefsledError("choose a point that the shore has a picture of")
-    if not chosen["may_label"]:
-        raise ReefsledError("with no model, a point gets its first label from the queue")
     label = None if "withdraw" in form else label_called(form.get("label", ""))
     kind = "label" if label else "withdrawn"
     add_answer(

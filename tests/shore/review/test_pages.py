@@ -100,13 +100,13 @@ def test_commands_edit_labels(shore, reef, run):
     assert "Crust: Crustose coralline algae, Algae" in listed
 
 
-def test_a_correction_in_a_photo_is_a_known_value_and_can_be_withdrawn(new_dive, client_of):
-    expert, modelled, bare = client_of("expert"), new_dive(2), new_dive(2, labelled=False)
-    for dive in (modelled, bare):
-        expert.post(f"/dives/{dive.dive.uid}/2/?point=3", {"label": "CCA"})
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_correction_in_a_photo_is_a_known_value_until_withdrawn(new_dive, client_of, labelled):
+    expert, path = client_of("expert"), f"/dives/{new_dive(2, labelled=labelled).dive.uid}/2/"
+    assert "Point 3: CCA" in expert.post(f"{path}?point=3", {"label": "CCA"}, follow=True).text
     point = Point.objects.get(answered=True)
-    assert (point.dive, point.number, point.chosen) == (modelled.dive, 3, True)
-    expert.post(f"/dives/{modelled.dive.uid}/2/?point=3", {"withdraw": ""})
+    assert (point.number, point.chosen) == (3, True)
+    expert.post(f"{path}?point=3", {"withdraw": ""})
     assert point in waiting_points().filter(chosen=False)
     assert Answer.objects.count() == 2
 
