@@ -5,6 +5,7 @@ The survey's own labels answer for the expert and the volunteers. The boat's tra
 
 import csv
 import io
+import random
 import shutil
 import subprocess
 import sys
@@ -63,7 +64,7 @@ class Crew:
             return reply.json()
 
         while count and (turns := exchange(want=min(count, 50))["turns"]):
-            dealt = Turn.objects.filter(token__in=[turn["token"] for turn in turns])
+            dealt = Turn.objects.filter(token__in=[turn["token"] for turn in turns]).order_by("id")
             reply = exchange(
                 steps=[{"turn": t.token, "label": self.label_of(t.point)} for t in dealt]
             )
@@ -94,6 +95,7 @@ def cards(data, tmp_path):
 @pytest.mark.parametrize("station", ["embedded"], indirect=True)
 def test_a_trip_from_an_unknown_reef_to_a_frozen_result(run, data, served, shore, cards, client_of):
     annotations, ashore = data / "pulley" / "annotations.csv", ("--data", shore.folder)
+    random.seed(0)  # the queue's gold and checks; a 95% interval misses one sample in twenty
     crew, drive = Crew(annotations, client_of), cards / "drive"
     one, two = (("--store", cards / name) for name in ("store one", "store two"))
     linked_one, linked_two = (*one, "--link", served.links[0]), (*two, "--link", served.links[1])
@@ -161,7 +163,7 @@ def test_a_trip_from_an_unknown_reef_to_a_frozen_result(run, data, served, shore
         return Answer.objects.count(), list(answered.values_list("expert_label", "order"))
 
     before = reviews()
-    run("shore", "retrain", *ashore)
+    assert "held-out photos" in run("shore", "retrain", *ashore).stdout
     run("shore", "reannotate", *ashore)
     current = Labelling.objects.filter(current=True, photo__dive__in=dives)
     [model] = set(current.values_list("model__uid", flat=True))
