@@ -18,6 +18,9 @@ from reefsled.shore.home import open_shore
 from reefsled.shore.models import Answer, Dive, Label, SetAside
 from reefsled.shore.points import add_answer, waiting_points
 from reefsled.shore.server import serving
+from reefsled.shore.trip.freezing import freeze
+from reefsled.shore.trip.marks import add_mark, remove_mark
+from reefsled.stats.cover_table import CoverOptions
 from reefsled.survey.errors import ReefsledError
 from reefsled.survey.messages import Message, Welcome
 from scripts.link_rig import free_port, simulate_dive
@@ -79,6 +82,10 @@ def test_a_shore_moves_to_postgresql_and_back(postgres, shore, store, pictures, 
     assert_ashore(store)
     run("shore", "export", "points", "--data", moved.folder, "-o", tmp_path / "points.csv")
     assert len((tmp_path / "points.csv").read_bytes().splitlines()) == 1 + 6 * 10 + 40 * 50
+    last = Dive.objects.latest("id")
+    assert "30 of 40 photos count" in add_mark(last, "transect", "T1", "11")
+    assert "(10 more excluded)" in freeze("result", Dive.objects.all(), CoverOptions())[0].summary
+    remove_mark(last, last.marks.get().id)
     before = contents()
 
     with pytest.raises(ReefsledError, match="already holds a shore"):
