@@ -1,4 +1,4 @@
-"""Keeps features between runs. Changing labels, the label set or deferral does not void them."""
+"""Keeps the slow steps' results between runs: features, and the SVMs fitted on them."""
 
 from __future__ import annotations
 
@@ -7,48 +7,43 @@ import os
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
+from numpy.typing import NDArray
 
-from reefsled.export.fisher import Mixtures
 from reefsled.survey.atomic import atomic_write
 from reefsled.survey.marked_photos import MarkedPhoto
-from reefsled.trainer.features import Features
 from reefsled.trainer.recipes import Recipe
 
 MAX_CACHE_BYTES = 2 << 30  # besides the newest entry
-_FEATURES_VERSION = 1  # raise it when features change in a way that the recipe does not show
+_TRAINER_VERSION = 1  # raise it when results change in a way that the recipe does not show
+
+Arrays = list[NDArray[Any]]
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("REEFSLED_CACHE") or platformdirs.user_cache_dir("reefsled"))
-
-
-def cached_features(
-    photos: Sequence[MarkedPhoto], recipe: Recipe, seed: int, extract: Callable[[], Features]
-) -> tuple[Features, bool]:
-    """The features, and whether they came from the cache. A broken cache only costs time."""
-    path = cache_folder() / f"features-{_key(photos, recipe, seed)}.npz"
+def cached(key: str, compute: Callable[[], Arrays]) -> tuple[Arrays, bool]:
+    """The arrays, and whether they came from the cache. A broken cache only costs time."""
+    folder = Path(os.environ.get("REEFSLED_CACHE") or platformdirs.user_cache_dir("reefsled"))
+    path = folder / f"training-{key}.npz"
     with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         with np.load(path) as file:
-            *numbers, centre, axes, rows, likelihoods, problems = file.values()
+            arrays = list(file.values())
         path.touch()
-        mixtures = [Mixtures(*numbers[i : i + 3]) for i in range(0, len(numbers), 3)]
-        return Features(mixtures, centre, axes, rows, likelihoods, [*problems]), True
-    found = extract()
+        return arrays, True
+    arrays = compute()
     with suppress(OSError):
-        _make_room(path.parent)
+        _make_room(folder)
         with atomic_write(path) as file:
-            arrays = found.centre, found.axes, found.rows, found.likelihoods, found.problems
-            np.savez(file, *(part for each in found.mixtures for part in astuple(each)), *arrays)
-    return found, False
+            np.savez(file, *arrays)
+    return arrays, False
 
 
-def _key(photos: Sequence[MarkedPhoto], recipe: Recipe, seed: int) -> str:
-    digest = hashlib.sha256(repr((_FEATURES_VERSION, recipe, seed)).encode())
+def features_key(photos: Sequence[MarkedPhoto], recipe: Recipe, seed: int) -> str:
+    """Changes with anything that changes the features. Labels do not."""
+    digest = hashlib.sha256(repr((_TRAINER_VERSION, recipe, seed)).encode())
     digest.update(recipe.graph().SerializeToString())
     for photo in photos:
         digest.update(ascii((photo.name, photo.points.tolist(), photo.px_per_cm)).encode())
@@ -61,9 +56,13 @@ def _key(photos: Sequence[MarkedPhoto], recipe: Recipe, seed: int) -> str:
     return digest.hexdigest()[:32]
 
 
+def fits_key(features: str, truth: NDArray[np.intp]) -> str:
+    return hashlib.sha256(features.encode() + truth.tobytes()).hexdigest()[:32]
+
+
 def _make_room(folder: Path) -> None:
     held = 0
-    for entry in sorted(folder.glob("features-*.npz"), key=lambda p: -p.stat().st_mtime):
+    for entry in sorted(folder.glob("training-*.npz"), key=lambda p: -p.stat().st_mtime):
         held += entry.stat().st_size
         if held > MAX_CACHE_BYTES:
             entry.unlink()

@@ -8,7 +8,7 @@ projection is linear it folds back into their weights.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import chain
 from typing import NamedTuple, Protocol, TypeVar
@@ -26,6 +26,7 @@ from reefsled.survey.errors import ReefsledError
 from reefsled.survey.marked_photos import MarkedPhoto
 from reefsled.survey.pixels import PhotoError, open_photo
 from reefsled.survey.points import Points, photo_rng, points_inside
+from reefsled.trainer.cache import Arrays
 from reefsled.trainer.mixtures import fit_mixtures
 from reefsled.trainer.recipes import Recipe
 from reefsled.trainer.variants import altered, random_zoom
@@ -55,6 +56,16 @@ class Features:
     rows: NDArray[np.float32]  # (1 + variants, points, components) = (features − centre) · axes
     likelihoods: NDArray[np.float64]  # (photos,)
     problems: list[str]  # (photos,): why it could not be read, or empty
+
+    def to_arrays(self) -> Arrays:
+        own = self.centre, self.axes, self.rows, self.likelihoods, np.array(self.problems)
+        return [*own, *(part for mixture in self.mixtures for part in astuple(mixture))]
+
+    @staticmethod
+    def from_arrays(arrays: Arrays) -> Features:
+        centre, axes, rows, likelihoods, problems, *parts = arrays
+        mixtures = [Mixtures(*parts[i : i + 3]) for i in range(0, len(parts), 3)]
+        return Features(mixtures, centre, axes, rows, likelihoods, problems.tolist())
 
 
 class _CutAlready:

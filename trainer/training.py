@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -22,7 +23,7 @@ from reefsled.survey.labels import describe_labels
 from reefsled.survey.manifest import MAX_LABELS, Manifest, Scores, choose_deferral
 from reefsled.survey.marked_photos import MarkedPhoto
 from reefsled.survey.model_file import Model, assemble_model
-from reefsled.trainer.cache import cached_features
+from reefsled.trainer.cache import cached, features_key, fits_key
 from reefsled.trainer.features import Features, Progress, decode, extract_features, no_progress
 from reefsled.trainer.recipes import FAST, Recipe
 from reefsled.trainer.training_set import TrainingSet
@@ -62,12 +63,10 @@ def train_model(
     recipe = _at_scale(recipe, photos)
     # One thread a product: sums then run in one order, whatever the number of cores.
     with threadpool_limits(1), open_mapper(threads, cluster) as mapper:
-        features, from_cache = cached_features(
-            photos,
-            recipe,
-            seed,
-            lambda: extract_features(photos, recipe, seed=seed, mapper=mapper, progress=progress),
-        )
+        key = features_key(photos, recipe, seed)
+        extract = partial(extract_features, seed=seed, mapper=mapper, progress=progress)
+        arrays, from_cache = cached(key, lambda: extract(photos, recipe).to_arrays())
+        features = Features.from_arrays(arrays)
         problems = list(zip(photos, features.problems, strict=True))
         skipped = [f"{photo.path}: {problem}" for photo, problem in problems if problem]
         readable = np.array([not problem for problem in features.problems])
@@ -78,9 +77,9 @@ def train_model(
             _check_enough(training_set, photos, skipped)
         codes, truth = np.unique([c for p in photos for c in p.labels], return_inverse=True)
         photo_of = np.repeat(np.arange(len(photos)), [len(photo.points) for photo in photos])
-        validated = cross_validate(
-            rows, truth, photo_of, c=recipe.svm_c, seed=seed, threads=threads, progress=progress
-        )
+        fit = partial(cross_validate, c=recipe.svm_c, seed=seed, threads=threads, progress=progress)
+        arrays, _ = cached(fits_key(key, truth), lambda: fit(rows, truth, photo_of).to_arrays())
+        validated = Validated.from_arrays(arrays)
         classifier = _fold_projection(features, validated)
 
     guess = validated.probabilities.argmax(axis=1)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reefsled.inference.workers import map_in_order
 from reefsled.survey.manifest import DeferralStep
+from reefsled.trainer.cache import Arrays
 from reefsled.trainer.features import Progress
 from reefsled.trainer.svm import Calibration, Svms, fit_calibration, fit_svms
 
@@ -25,6 +26,16 @@ class Validated:
     folds: int
     probabilities: NDArray[np.float64]  # (points, labels), each from the other folds
     learning_curve: list[tuple[float, float]]  # mean training points, accuracy
+
+    def to_arrays(self) -> Arrays:
+        rest = np.array(self.folds), self.probabilities, np.array(self.learning_curve)
+        return [*astuple(self.svms), *astuple(self.calibration), *rest]
+
+    @staticmethod
+    def from_arrays(arrays: Arrays) -> Validated:
+        folds, probabilities, curve = arrays[4:]
+        fitted = Svms(*arrays[:2]), Calibration(*arrays[2:4])
+        return Validated(*fitted, int(folds), probabilities, [(n, a) for n, a in curve.tolist()])
 
 
 def cross_validate(

@@ -43,7 +43,8 @@ def test_a_changed_photo_or_a_broken_cache_is_not_trusted(reef, tmp_path, monkey
         return train(photos, reef.annotations, tmp_path / "m").model.id
 
     first = model_id()
-    next((tmp_path / "cache").iterdir()).write_bytes(b"PK\3\4 cut short")
+    for entry in (tmp_path / "cache").iterdir():
+        entry.write_bytes(b"PK\3\4 cut short")
     assert model_id() == first
     shutil.copy(reef.photos / "generated_0008.jpg", photos / "generated_0001.jpg")
     assert model_id() != first
