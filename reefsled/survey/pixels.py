@@ -7,6 +7,7 @@ import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -50,7 +51,7 @@ class Photo:
 
     rows: int
     cols: int
-    _source: bytes | Pixels
+    _source: Path | bytes | Pixels
     _is_jpeg: bool = False
 
     def pixels(self, shrink: int = 1) -> Pixels:
@@ -60,12 +61,16 @@ class Photo:
         if self._is_jpeg:
             rows, cols = -(-self.rows // shrink), -(-self.cols // shrink)
             try:
-                return simplejpeg.decode_jpeg(self._source, min_height=rows, min_width=cols)
+                with _stream(self._source) as file:
+                    return simplejpeg.decode_jpeg(file.read(), min_height=rows, min_width=cols)
+            except OSError as error:
+                raise PhotoError(f"cannot be read ({error.strerror})") from error
             except ValueError as error:
                 # libjpeg also complains of harmless quirks, which Pillow reads through.
                 if _LOST_DATA.search(str(error)):
                     raise PhotoError(f"is cut short or damaged ({error})") from error
-        return _decode(self._source, shrink)
+        with _stream(self._source) as file:
+            return _decode(_open(file), shrink)
 
 
 PhotoSource = Photo | Path | str | bytes | NDArray[np.uint8] | NDArray[np.uint16]
@@ -79,8 +84,9 @@ def open_photo(source: PhotoSource) -> Photo:
         pixels = _as_rgb(source)
         photo = Photo(len(pixels), pixels.shape[1], pixels)
     else:
-        data = source if isinstance(source, bytes) else _read(Path(source))
-        image = _open(data)
+        data = source if isinstance(source, bytes) else Path(source)
+        with _stream(data) as file:
+            image = _open(file)
         cols, rows = image.size
         if tags := getattr(image, "tag_v2", None):
             cols, rows = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
@@ -103,28 +109,28 @@ def shrunk(pixels: Pixels, by: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, None, fx=1 / by, fy=1 / by, interpolation=cv2.INTER_AREA))
 
 
-def _read(path: Path) -> bytes:
+def _stream(source: Path | bytes) -> BinaryIO:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        size = len(source) if isinstance(source, bytes) else source.stat().st_size
+        if not size:
+            raise PhotoError("is empty")
+        if size > MAX_FILE_BYTES:
             raise PhotoError(f"is too large: the limit is {MAX_FILE_BYTES >> 20} MB")
-        return path.read_bytes()
+        return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
     except OSError as error:
         raise PhotoError(f"cannot be read ({error.strerror})") from error
 
 
-def _open(data: bytes) -> Image.Image:
-    if not data:
-        raise PhotoError("is empty")
+def _open(file: BinaryIO) -> Image.Image:
     try:
-        return Image.open(io.BytesIO(data), formats=["JPEG", "PNG", "TIFF"])
+        return Image.open(file, formats=["JPEG", "PNG", "TIFF"])
     except Image.DecompressionBombError as error:
         raise PhotoError(_TOO_LARGE) from error
     except (OSError, ValueError) as error:
         raise PhotoError("is not a JPEG, PNG or TIFF photo, or its header is damaged") from error
 
 
-def _decode(data: bytes, shrink: int) -> Pixels:
-    image = _open(data)
+def _decode(image: Image.Image, shrink: int) -> Pixels:
     if image.mode == "F":
         raise PhotoError("has floating-point pixels; save it with 8 or 16 bits a channel")
     try:

@@ -12,7 +12,6 @@ from reefsled.survey.errors import InputError
 from reefsled.survey.photos import find_photos, match_names
 from reefsled.survey.pixels import PhotoError, open_photo
 
-_HEADER_BYTES = 1 << 17
 _SIZES = {"photo": pl.String, "rows": pl.Int32, "cols": pl.Int32}
 # Fewer points than this could lie in one corner by chance.
 _CORNER_POINTS = 40
@@ -20,14 +19,6 @@ _CORNER_REACH = 0.8
 
 
 def photo_size(path: Path) -> tuple[int, int]:
-    """Rows and columns, from as little of the file as will tell."""
-    try:
-        if path.suffix.lower() not in (".tif", ".tiff"):  # whose header may come last
-            with path.open("rb") as file:
-                photo = open_photo(file.read(_HEADER_BYTES))
-            return photo.rows, photo.cols
-    except (PhotoError, OSError):
-        pass
     photo = open_photo(path)
     return photo.rows, photo.cols
 
