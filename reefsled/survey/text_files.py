@@ -61,7 +61,6 @@ def open_sheets(path: Path) -> dict[str, Opener]:
         return {"": partial(open_text, path)}
     import python_calamine as calamine
 
-    merges = path.suffix.lower() != ".ods"  # calamine cannot list them there
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
@@ -72,10 +71,10 @@ def open_sheets(path: Path) -> dict[str, Opener]:
         with calamine.CalamineWorkbook.from_path(path) as book:
             for about in book.sheets_metadata:
                 if about.visible == calamine.SheetVisibleEnum.Visible:
-                    sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
+                    sheet = book.get_sheet_by_name(about.name)
                     rows = sheet.to_python(skip_empty_area=False)
                     # A site or a photo's name, merged down its rows, belongs to each of them.
-                    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+                    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                         for row in rows[top + 1 : bottom + 1]:
                             row[left : left + 1] = rows[top][left : left + 1]
                     text = io.StringIO()
