@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from reefsled.edge.crash_guard import label_guarded
+from reefsled.edge.crash_guard import CrashGuard
 from reefsled.edge.disk import drop_from_cache
 from reefsled.edge.labeller import Labeller
 from reefsled.edge.store import Store
@@ -23,6 +23,7 @@ class Backlog:
         self, store: Store, done: Callable[[PhotoLabels], None], failed: Callable[[str], None]
     ) -> None:
         self._store, self._done, self._failed = store, done, failed
+        self.guard = CrashGuard(store.folder)
         self._newest_before = store.newest()[0]
         self._recent: deque[DivePhoto] = deque(maxlen=MOST_RECENT)
         self._taken = 0  # of this dive's photos
@@ -80,7 +81,7 @@ class Backlog:
                     return
                 path = self._store.path_of(photo)
                 earlier = self._store.labels_of(photo.dive, photo.number)
-                self._done(label_guarded(labeller, self._store.folder, photo, path, earlier))
+                self._done(self.guard.label(labeller, photo, path, earlier))
                 drop_from_cache(path)
             except Exception as error:
                 self._failed(f"A photo was left for a later dive to label ({error}).")

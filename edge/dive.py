@@ -118,7 +118,7 @@ def _labelling(
     dive: str | None,
 ) -> Iterator[tuple[Clerk, Backlog]]:
     def prepare() -> Labeller:
-        annotator = choose_model(settings, logbook.fall_short)
+        annotator = choose_model(settings, logbook.fall_short, backlog.guard)
         try:
             if annotator:
                 writer.add_model(annotator.model)

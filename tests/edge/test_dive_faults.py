@@ -165,12 +165,31 @@ def test_a_photo_that_crashes_labelling_does_not_end_every_dive(
     command = [sys.executable, "-m", "reefsled", "store", "catch-up", model_file, "--store"]
     with monkeypatch.context() as crashing:
         crashing.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-        ends = [subprocess.run([*command, tmp_path / "store"]).returncode for _ in range(3)]
-    assert ends == [139, 139, 3]
+        ends = [subprocess.run([*command, tmp_path / "store"]).returncode for _ in range(2)]
+    assert ends == [139, 3]
     with Store(tmp_path / "store") as store:
         assert store.summary(first.dive).labelled == 2
         dive(max_photos=1)  # in which it no longer crashes
         assert store.summary(first.dive).labelled == 3
+    assert not list(tmp_path.glob("store/in-hand/*"))
+
+
+@pytest.mark.parametrize("step", ["_self_test", "annotate_pyramid"])
+def test_a_model_that_crashes_ends_only_one_dive(dive, tmp_path, model_file, monkeypatch, step):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os\nfrom reefsled.inference.annotator import Annotator\n"
+        f"Annotator.{step} = lambda *_: os._exit(139)"
+    )
+    first, _ = dive(model=None, max_photos=1)
+    command = [sys.executable, "-m", "reefsled", "store", "catch-up", model_file, "--store"]
+    with monkeypatch.context() as crashing:
+        crashing.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+        assert subprocess.run([*command, tmp_path / "store"]).returncode == 139
+        second, _ = dive(max_photos=5, threads=1)  # only its trials crash
+    assert (second.photos, second.labelled, second.flags["failed"]) == (5, 0, 0)
+    dive(max_photos=1)
+    with Store(tmp_path / "store") as store:
+        assert [store.summary(each.dive).labelled for each in (first, second)] == [1, 5]
     assert not list(tmp_path.glob("store/in-hand/*"))
 
 
