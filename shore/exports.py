@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from reefsled.shore.review.checks import check_strata
 from reefsled.shore.trip.clocks import dive_times
 from reefsled.shore.trip.settling import catch_up
 from reefsled.stats.cover_table import CoverOptions, CoverTable
+from reefsled.stats.photo_columns import column_key
 from reefsled.survey import labels, points_table
 from reefsled.survey.dives import utc_text
 from reefsled.survey.errors import InputError, ReefsledError
@@ -47,8 +48,15 @@ def write_points(path: Path, dives: QuerySet[Dive]) -> None:
     write_csv(path, HEADER, point_rows(dives))
 
 
-def described(options: CoverOptions) -> CoverOptions:
-    """The options, with the shore's labels and models."""
+def described(options: CoverOptions, dives: QuerySet[Dive]) -> CoverOptions:
+    """The options, with the shore's labels and models, and its photos that have no points."""
+    if "file" in map(column_key, [*options.by, options.replicate or ""]):
+        raise ReefsledError("the shore's points are in no file: group them by Dive instead")
+    by_model = Labelling.objects.filter(photo__dive__in=dives, model__isnull=False)
+    if not (by_model.exists() or Point.objects.filter(dive__in=dives, answered=True).exists()):
+        raise ReefsledError("nothing is labelled yet, so there is no cover: review some points")
+    unread = Photo.objects.filter(dive__in=dives, rows=0).exclude(flags="")
+    reasons = unread.values_list("dive__excluded", "excluded")
     models = MachineModel.objects.filter(manifest_json__isnull=False)
     return replace(
         options,
@@ -57,6 +65,7 @@ def described(options: CoverOptions) -> CoverOptions:
             for row in Label.objects.filter(merged_into=None)
         ],
         manifests={model.uid: model.manifest for model in models},
+        without_points=Counter(of_dive or own for of_dive, own in reasons),
     )
 
 
@@ -73,7 +82,9 @@ def write_cover(
         points = Path(folder, "points at the shore.csv")
         write_points(points, dives)
         try:
-            return export_cover(points, outputs, described(options), originals_of(dives), taxa)
+            return export_cover(
+                points, outputs, described(options, dives), originals_of(dives), taxa
+            )
         except InputError as error:
             if error.path != points:
                 raise

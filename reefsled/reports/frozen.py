@@ -62,6 +62,7 @@ class Frozen(Struct, frozen=True, kw_only=True):
     labels: list[Label]
     models: list[FrozenModel]
     dives: dict[str, list[str]]  # what was decided about each, in words
+    without_points: dict[str, int] = {}  # how many photos, such as unreadable ones, by reason
     files: dict[str, str] = {}  # the SHA-256 of each
 
 
@@ -92,6 +93,7 @@ class Bundle:
             metadata=self.folder / choices.metadata if choices.metadata else None,
             labels=self.record.labels,
             manifests={m.id: m.manifest for m in self.record.models if m.manifest},
+            without_points=self.record.without_points,
         )
 
     def matches(self, table: CoverTable) -> bool:
@@ -146,12 +148,17 @@ def _hashes(paths: Mapping[str, Path]) -> dict[str, str]:
 
 def _unpack(path: Path, folder: Path) -> Frozen:
     with zipfile.ZipFile(path) as packed:
-        with packed.open(RECORD) as file:
+        # Zipped again, the files are in the folder that they were unpacked into.
+        records = (name for name in packed.namelist() if f"/{name}".endswith(f"/{RECORD}"))
+        inside = min(records, key=len, default=RECORD).removesuffix(RECORD)
+        with packed.open(inside + RECORD) as file:
             record = _read_record(path, file)
-        size = sum(packed.getinfo(name).file_size for name in record.files)
+        size = sum(packed.getinfo(inside + name).file_size for name in record.files)
         if size > min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free):
             raise InputError(path, f"unpacks to {size / 1e9:,.1f} GB, too much for {folder.parent}")
-        packed.extractall(folder, list(record.files))
+        for name in record.files:
+            with packed.open(inside + name) as file, (folder / name).open("wb") as copy:
+                shutil.copyfileobj(file, copy)
     return record
 
 

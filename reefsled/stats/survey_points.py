@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -59,6 +60,8 @@ class CoverOptions:
     labels: Sequence[Label] = ()  # for those that `labelset` does not describe
     metadata: Path | None = None
     manifests: Mapping[str, Manifest] = field(default_factory=dict)  # by model id
+    # How many photos are in no table since they have no points, by reason.
+    without_points: Mapping[str, int] = field(default_factory=dict)
     replicate: str | None = None  # a column; by default transects, else dives, else sites
     compare: str | None = None  # the column that tells surveys apart
     depth_band_m: float = 5
@@ -241,7 +244,9 @@ def _finish(
     if gatherer.still_deferred:
         notes.append(f"{gatherer.still_deferred:,} deferred points keep the machine's label.")
     tally = Tally(points, sums, top, gatherer.known.take(kept, width))
-    excluded = dict(sorted(left_out.rows()))
+    excluded = dict(
+        sorted((Counter(dict(left_out.rows())) + Counter(options.without_points)).items())
+    )
     return Survey(
         options, photos, labels, tally, reviews, waiting, queued, corrected, excluded, notes
     )

@@ -16,11 +16,11 @@ from reefsled.shore.ingest import original_path
 from reefsled.shore.models import Crop, Dive, Photo
 from reefsled.shore.review.pages.problems import problems_shown
 from reefsled.shore.review.roles import EXPERT, needs
-from reefsled.shore.trip import forms, navigation, outline
-from reefsled.shore.trip.marks import add_mark, mark_text, remove_mark
+from reefsled.shore.trip import errands, forms, navigation, outline
+from reefsled.shore.trip.marks import add_mark, mark_text, name_site, remove_mark
 from reefsled.shore.trip.models import Correction, Mark
 from reefsled.shore.trip.settling import Roll, catch_up
-from reefsled.shore.trip.thinning import thin
+from reefsled.shore.trip.thinning import check_thinning, thin
 from reefsled.survey.errors import ReefsledError
 from reefsled.survey.layback import offset_m
 from reefsled.survey.moments import read_moment
@@ -36,7 +36,8 @@ def one_dive(request: HttpRequest, uid: str) -> HttpResponse:
     dive = get_object_or_404(Dive, uid=uid)
     if request.method == "POST":
         with problems_shown(request):
-            messages.success(request, _act(request, dive))
+            if said := _act(request, dive):
+                messages.success(request, said)
             return redirect(request.get_full_path())
     catch_up([dive])
     roll, showing = Roll(dive), request.GET.get("reason", "")
@@ -57,6 +58,7 @@ def one_dive(request: HttpRequest, uid: str) -> HttpResponse:
         "photos": [(roll.photos[n], outline.time_of(roll, n)[11:]) for n in page],
         "cropped": set(cropped.values_list("photo_id", flat=True)),
         "map": _map(roll),
+        "errand": errands.latest(),
     }
     return render(request, "trip/dive.html", facts)
 
@@ -80,7 +82,7 @@ def thumbnail(request: HttpRequest, uid: str, number: int) -> HttpResponse:
     return HttpResponse(file.getvalue(), content_type="image/jpeg")
 
 
-def _act(request: HttpRequest, dive: Dive) -> str:
+def _act(request: HttpRequest, dive: Dive) -> str | None:
     form = request.POST
     match action := form.get("do"):
         case _ if action in Mark.Kind.values:
@@ -88,6 +90,8 @@ def _act(request: HttpRequest, dive: Dive) -> str:
             return add_mark(dive, action, form.get("text", ""), *ends, forms.zone(request))
         case "unmark":
             return remove_mark(dive, int(forms.number(request, "mark") or 0) % 2**63)
+        case "site":
+            return name_site(dive, form.get("site", ""))
         case "clock":
             when = read_moment(form.get("was", ""), forms.zone(request))
             return navigation.set_clock(dive, int(forms.number(request, "photo") or 1), when)
@@ -100,8 +104,14 @@ def _act(request: HttpRequest, dive: Dive) -> str:
         case "detach":
             return navigation.detach_track(dive)
         case "thin":
-            percent = forms.number(request, "overlap")
-            return thin(dive, forms.number(request, "distance"), percent and percent / 100)
+            distance_m, percent = (forms.number(request, name) for name in ("distance", "overlap"))
+            if percent is None:
+                return thin(dive, distance_m, None)
+            check_thinning(dive, distance_m, percent / 100)
+            options = [f"--dive={dive.uid}", f"--overlap={percent}%"]
+            options += [f"--distance={distance_m}"] if distance_m else []
+            errands.start(f"Thinning {dive.uid}", "thin", *options)
+            return None
     raise ReefsledError("that form is not one of this page's")
 
 

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from django.http import HttpRequest
 
+from reefsled.shore.fleet import is_loopback
 from reefsled.shore.models import Dive
+from reefsled.shore.review.roles import ADMIN, require
 from reefsled.shore.trip.navigation import attach_track
 from reefsled.survey.errors import InputError, ReefsledError
 from reefsled.survey.layback import Tow
@@ -36,6 +38,16 @@ def zone(request: HttpRequest) -> tzinfo | None:
     if found:
         request.session["zone"] = text.strip()
     return found
+
+
+def folder(request: HttpRequest) -> str:
+    """On the shore's computer. From any other, only an admin may name one: a backup holds keys."""
+    if not is_loopback(request.META["REMOTE_ADDR"]):
+        require(request.user, ADMIN)
+    text = request.POST.get("folder", "").strip().strip('"')  # Windows copies a path in quotes
+    if not (text.isprintable() and len(text) < 1000 and Path(text).is_absolute()):
+        raise ReefsledError("give the folder's whole path on the shore's computer, such as E:/reef")
+    return text
 
 
 @contextmanager

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import shutil
-import tempfile
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 import numpy as np
@@ -32,7 +32,6 @@ from reefsled.shore.trip.models import Result
 from reefsled.shore.trip.outline import facts_of
 from reefsled.shore.trip.settling import Roll, catch_up
 from reefsled.stats.cover_table import CoverOptions, CoverTable
-from reefsled.stats.photo_columns import column_key
 from reefsled.stats.sample import expand_queue
 from reefsled.survey.dives import DIVE_SEED, utc_text
 from reefsled.survey.errors import InputError, ReefsledError
@@ -57,16 +56,20 @@ def result_path(result: Result) -> Path:
     return current_shore().folder / RESULTS / result.file
 
 
-def freeze(name: str, dives: QuerySet[Dive], options: CoverOptions) -> tuple[Result, list[str]]:
-    """Returns the result, and notes for the user. A name is never used twice."""
+def checked_name(name: str) -> str:
+    """A name is never used twice."""
     if not (name := checked_text("result", name)):
         raise ReefsledError("a result needs a name")
-    if "file" in map(column_key, [*options.by, options.replicate or ""]):
-        raise ReefsledError("the shore's points are in no file: group them by Dive instead")
+    if any(label_key(result.name) == label_key(name) for result in Result.objects.all()):
+        raise ReefsledError(f"a result is already frozen as {name!r}: choose another name")
+    return name
+
+
+def freeze(name: str, dives: QuerySet[Dive], options: CoverOptions) -> tuple[Result, list[str]]:
+    """Returns the result, and notes for the user."""
     catch_up(dives)
-    with FileLock(current_shore().folder / ".freezing.lock"), _scratch() as folder:
-        if any(label_key(r.name) == label_key(name) for r in Result.objects.all()):
-            raise ReefsledError(f"a result is already frozen as {name!r}: choose another name")
+    with FileLock(current_shore().folder / ".freezing.lock"), TemporaryDirectory() as scratch:
+        name, folder = checked_name(name), Path(scratch)
         with _snapshot():
             bundle = _gather(folder, name, dives, options)
             photos = exports.originals_of(dives)
@@ -90,12 +93,6 @@ def freeze(name: str, dives: QuerySet[Dive], options: CoverOptions) -> tuple[Res
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
-
-
-@contextmanager
 def _snapshot() -> Iterator[None]:
     """Every read sees one moment, while review goes on. `atomic` would take the write lock."""
     level = "DEFERRED" if connection.vendor == "sqlite" else "ISOLATION LEVEL REPEATABLE READ"
@@ -108,6 +105,7 @@ def _snapshot() -> Iterator[None]:
 
 
 def _gather(folder: Path, name: str, dives: QuerySet[Dive], asked: CoverOptions) -> frozen.Bundle:
+    asked = exports.described(asked, dives)
     write_csv(folder / frozen.POINTS, exports.HEADER, exports.point_rows(dives))
     write_csv(folder / "answers.csv", _ANSWERS, _answer_rows(dives))
     decisions: dict[str, list[str]] = {}
@@ -129,7 +127,8 @@ def _gather(folder: Path, name: str, dives: QuerySet[Dive], asked: CoverOptions)
         versions={library: version(library) for library in ("reefsled", "numpy", "polars")},
         seed=DIVE_SEED,
         choices=msgspec.convert(choices | copies, frozen.Choices),
-        labels=list(exports.described(asked).labels),
+        labels=list(asked.labels),
+        without_points=dict(asked.without_points),
         models=[
             frozen.FrozenModel(model.uid, model.file_sha256 or None, model.manifest)
             for model in MachineModel.objects.order_by("id")

@@ -74,6 +74,15 @@ def remove_mark(dive: Dive, number: int) -> str:
     return f"The mark is removed. {tally_text(settle(dive))}"
 
 
+def name_site(dive: Dive, site: str) -> str:
+    """north is the site North, if another dive is there: cover would count two sites."""
+    site = checked_text("site", site)
+    others = Dive.objects.exclude(id=dive.id).values_list("site", flat=True)
+    site = next((name for name in others if name.casefold() == site.casefold()), site)
+    Dive.objects.filter(id=dive.id).update(site=site)
+    return f"Dive {dive.uid} is at {site or 'no named site'}."
+
+
 def checked_text(kind: str, text: str) -> str:
     text = " ".join(text.split())
     if len(text) > MAX_TEXT or not text.isprintable():

@@ -9,7 +9,7 @@ import numpy as np
 from django.db import transaction
 
 from reefsled.shore.models import Dive
-from reefsled.shore.trip.clocks import steady_times
+from reefsled.shore.trip.clocks import dive_times, steady_times
 from reefsled.shore.trip.models import BoatTrack, Correction
 from reefsled.shore.trip.settling import Roll, correction_of, settle
 from reefsled.survey.boat_tracks import Fixes, covered, is_undated, read_fixes
@@ -34,6 +34,11 @@ def shift_clock(dive: Dive, by_s: float) -> str:
     roll = Roll(dive)
     if not len(timed := np.flatnonzero(np.isfinite(roll.times_s))):
         raise ReefsledError(f"the photos of dive {dive.uid} have no times to shift")
+    if not any(dive_times(dive, roll.records, to_publish=True)):
+        raise ReefsledError(
+            f"the date of dive {dive.uid} is not known, so a shift cannot put it right: "
+            "say when one of its photos was taken"
+        )
     return _time_photo(dive, roll.photos[timed[0]].number, float(roll.times_s[timed[0]]) + by_s)
 
 

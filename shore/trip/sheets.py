@@ -11,7 +11,14 @@ from pathlib import Path
 from django.db import transaction
 
 from reefsled.shore.models import Dive
-from reefsled.shore.trip.marks import checked_text, extent_text, one_spelling, stretch_s, tally_text
+from reefsled.shore.trip.marks import (
+    checked_text,
+    extent_text,
+    name_site,
+    one_spelling,
+    stretch_s,
+    tally_text,
+)
 from reefsled.shore.trip.models import Mark
 from reefsled.shore.trip.settling import Roll, settle
 from reefsled.survey.errors import InputError, ReefsledError
@@ -45,7 +52,7 @@ def apply_sheet(path: Path, zone: tzinfo | None) -> list[str]:
                     mark.text = one_spelling(mark.text)
                 mark.save()
             if dive in sites:
-                Dive.objects.filter(id=dive.id).update(site=sites[dive])
+                name_site(dive, sites[dive])
         return [f"{dive.uid}: {tally_text(settle(dive))}" for dive in marks]
 
 

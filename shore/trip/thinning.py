@@ -25,14 +25,7 @@ def thin(
     watch: Watch = lambda photos, *_: photos,
 ) -> str:
     """Keep photos `spacing_m` apart, and those that share at most this much with a kept one."""
-    if spacing_m is not None and not 0.01 <= spacing_m <= 10_000:
-        raise ReefsledError("the distance between photos is from 0.01 to 10,000 m")
-    if most_overlap is not None and not 0.1 <= most_overlap <= 0.95:
-        raise ReefsledError("the overlap to allow is from 10% to 95%")
-    if spacing_m and not dive.photos.filter(latitude__isnull=False).exists():
-        raise ReefsledError(
-            f"dive {dive.uid} has no positions: attach the boat's track, or thin by likeness"
-        )
+    check_thinning(dive, spacing_m, most_overlap)
     same = _compare(dive, most_overlap, watch) if most_overlap else []
     with transaction.atomic():
         correction = correction_of(dive)
@@ -45,15 +38,26 @@ def thin(
     return f"{said} Kept for want of a position: {unplaced:,}." if spacing_m and unplaced else said
 
 
-def _compare(dive: Dive, most_overlap: float, watch: Watch) -> list[int]:
-    """Excluded photos are compared too, since they may be restored."""
-    readable = dive.photos.filter(rows__gt=0).order_by("number").only("name", "number")
-    if lacking := readable.filter(has_original=False).count():
+def check_thinning(dive: Dive, spacing_m: float | None, most_overlap: float | None) -> None:
+    if spacing_m is not None and not 0.01 <= spacing_m <= 10_000:
+        raise ReefsledError("the distance between photos is from 0.01 to 10,000 m")
+    if most_overlap is not None and not 0.1 <= most_overlap <= 0.95:
+        raise ReefsledError("the overlap to allow is from 10% to 95%")
+    if spacing_m and not dive.photos.filter(latitude__isnull=False).exists():
+        raise ReefsledError(
+            f"dive {dive.uid} has no positions: attach the boat's track, or thin by likeness"
+        )
+    if most_overlap and (lacking := dive.photos.filter(rows__gt=0, has_original=False).count()):
         ask_for_originals(Dive.objects.filter(id=dive.id))
         raise ReefsledError(
             f"likeness needs the whole photos, and {lacking:,} of dive {dive.uid} are not at the "
             "shore. The sled has been asked for them: sync it, then thin again"
         )
+
+
+def _compare(dive: Dive, most_overlap: float, watch: Watch) -> list[int]:
+    """Excluded photos are compared too, since they may be restored."""
+    readable = dive.photos.filter(rows__gt=0).order_by("number").only("name", "number")
     in_hand: list[Photo] = []
 
     def opened() -> Iterator[tuple[int, pixels.Photo]]:

@@ -1,4 +1,4 @@
-"""The trip's page: every dive, the day's track and field sheet, and frozen results."""
+"""The trip's page: every dive, the day's track and field sheet, copies, and frozen results."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ from django.db.models import Count, Q
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from reefsled.shore.asks import ask_for_originals
 from reefsled.shore.models import Dive, Photo
 from reefsled.shore.review.pages.problems import problems_shown
 from reefsled.shore.review.roles import EXPERT, needs
-from reefsled.shore.trip import forms
-from reefsled.shore.trip.freezing import freeze, result_path
+from reefsled.shore.trip import errands, forms
+from reefsled.shore.trip.freezing import checked_name, result_path
 from reefsled.shore.trip.models import Result
+from reefsled.shore.trip.settling import catch_up
 from reefsled.shore.trip.sheets import apply_sheet
-from reefsled.stats.cover_table import CoverOptions
 from reefsled.survey.errors import ReefsledError
 
 GROUPINGS = ("Site", "Site,Transect", "Dive", "Dive,Transect", "Depth band", "Site,Depth band")
@@ -27,6 +28,8 @@ def index(request: HttpRequest) -> HttpResponse:
             for line in _act(request):
                 messages.success(request, line)
             return redirect("trip:index")
+    dives = Dive.objects.select_related("sled").order_by("-id")
+    catch_up(dives)
     counts = Photo.objects.values("dive").annotate(
         photos=Count("id"),
         counting=Count("id", filter=Q(excluded="")),
@@ -35,11 +38,11 @@ def index(request: HttpRequest) -> HttpResponse:
         transects=Count("transect", distinct=True, filter=~Q(transect="")),
     )
     by_dive = {row["dive"]: row for row in counts}
-    dives = Dive.objects.select_related("sled").order_by("-id")
     facts = {
         "dives": [(dive, by_dive[dive.id]) for dive in dives if dive.id in by_dive],
         "results": Result.objects.order_by("-id"),
         "groupings": [(by, by.replace(",", " and ")) for by in GROUPINGS],
+        "errand": errands.latest(),
     }
     return render(request, "trip/index.html", facts)
 
@@ -60,13 +63,21 @@ def _act(request: HttpRequest) -> list[str]:
         case "sheet":
             with forms.uploaded(request, "sheet") as paths:
                 return apply_sheet(paths[0], forms.zone(request))
+        case "originals":
+            ask_for_originals(Dive.objects.all())
+            return ["The sleds will send every whole photo of these dives at their next sync."]
+        case "import":
+            folder = forms.folder(request)
+            errands.start(f"Importing {folder}", "import", "--photos", folder)
+            return []
+        case "backup":
+            folder = forms.folder(request)
+            errands.start(f"Backing up to {folder}", "backup", "--output", folder)
+            return []
         case "freeze":
-            options = CoverOptions(
-                by=form["by"].split(",") if form.get("by") in GROUPINGS else [],
-                level="group" if form.get("level") == "group" else "label",
-            )
-            result, notes = freeze(form.get("name", ""), Dive.objects.all(), options)
-            for note in notes:
-                messages.warning(request, note)
-            return [f"Froze {result.name}: {result.summary}."]
+            name = checked_name(form.get("name", ""))
+            options = ["--by", form["by"]] if form.get("by") in GROUPINGS else []
+            options += ["--level", "group"] if form.get("level") == "group" else []
+            errands.start(f"Freezing {name}", "freeze", *options, "--", name)
+            return []
     raise ReefsledError("that form is not one of this page's")

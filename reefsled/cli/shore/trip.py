@@ -53,6 +53,17 @@ def show_dive(dive: OneDive, data: Data) -> None:
 
 
 @app.command()
+def site(
+    dive: OneDive, name: Annotated[str, typer.Argument(help="Such as 'North reef'.")], data: Data
+) -> None:
+    """Name a dive's site."""
+    found = _dive(data, dive)
+    from reefsled.shore.trip.marks import name_site
+
+    say(name_site(found, name))
+
+
+@app.command()
 def clock(
     dive: OneDive,
     data: Data,
@@ -179,6 +190,7 @@ def sheet(
 
 @app.command()
 def thin(
+    context: typer.Context,
     data: Data,
     dive: Dives = None,
     distance: Annotated[
@@ -202,7 +214,7 @@ def thin(
 
     for each in (dives := [each for each in dives if dive or off or not each.excluded]):
         try:
-            say(thinning.thin(each, distance, overlap, progress))
+            say(thinning.thin(each, distance, overlap, context.obj or progress))
         except ReefsledError as error:
             complain(str(error))
             failed += 1

@@ -202,6 +202,16 @@ def test_one_bad_row_stops_the_whole_sheet(bring, timed, tmp_path, row, cause):
     assert not Mark.objects.exists()
 
 
+def test_a_site_has_one_spelling(bring, timed, tmp_path):
+    other = tow(tmp_path / "other", 3)
+    bring("import", tmp_path / "other", "--crop-mb", 0)
+    bring("site", other, "Récif  Nord")
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("Date,Start,End,Transect,Site\n2027-03-06,09:56,10:00,T1,récif nord", "utf-8")
+    bring("sheet", sheet, "--zone", "+10")
+    assert {row["Site"] for row in exported(bring, tmp_path)} == {"Récif Nord"}
+
+
 def test_a_sheet_must_tell_two_sleds_apart(bring, timed, tmp_path):
     other = tow(tmp_path / "other", 30)
     bring("import", tmp_path / "other", "--crop-mb", 0, "--sled", "two")

@@ -13,6 +13,7 @@ from reefsled.shore import exports
 from reefsled.shore.models import Answer, Label, Labelling
 from reefsled.shore.points import add_answer, point_row
 from reefsled.survey.errors import ReefsledError
+from tests.shore.trip.towing import tow
 
 
 def rows_of(bundle, name):
@@ -94,6 +95,27 @@ def test_a_bundle_holds_what_its_figures_rest_on(bring, bundle, dive, tmp_path):
         path = rewritten(bundle, tmp_path / "bad.zip", *change) if change else cut
         with pytest.raises(ReefsledError, match=cause), open_bundle(path):
             pass
+
+
+def test_unreadable_photos_are_counted_even_after_zipping_again(run, bring, tmp_path):
+    tow(tmp_path / "towed", 5, flags={2: ("unreadable",), 3: ("unreadable",), 4: ("dark",)})
+    bring("import", tmp_path / "towed", "--crop-mb", 0)
+    bring("export", "report", "-o", tmp_path / "report.html")
+    assert "(dark: 1; unreadable: 2)" in (tmp_path / "report.html").read_text("utf-8")
+    with pytest.raises(ReefsledError, match="in no file"):
+        bring("export", "cover", "--by", "File", "-o", tmp_path / "cover.csv")
+    assert "(3 more excluded)" in bring("freeze", "North", "-o", tmp_path / "north.zip")
+    shutil.unpack_archive(tmp_path / "north.zip", tmp_path / "Récif")
+    done = run("cover", shutil.make_archive(tmp_path / "again", "zip", tmp_path, "Récif"))
+    assert "exactly the figures" in done.stdout
+    assert "unreadable: 2" in done.stderr
+
+
+def test_there_is_no_cover_before_any_label(bring, dive, tmp_path):
+    Labelling.objects.update(model=None)
+    for command in (["export", "cover", "-o", tmp_path / "cover.csv"], ["freeze", "early"]):
+        with pytest.raises(ReefsledError, match=r"^nothing is labelled yet"):
+            bring(*command)
 
 
 def test_review_goes_on_while_a_result_is_frozen_and_stays_out_of_it(

@@ -21,8 +21,10 @@ from PIL import ExifTags, Image
 
 from reefsled.shore.models import Answer, Dive, Label, Labelling, Point
 from reefsled.shore.review.models import Turn
+from reefsled.shore.trip import errands
 from reefsled.shore.trip.settling import Roll
 from reefsled.survey.dives import utc_text
+from scripts.link_rig import wait_for
 from tests.shore.trip.towing import boat_at, write_gpx
 from tests.test_portability import refused_names
 
@@ -48,6 +50,11 @@ class Crew:
         assert response.status_code == 302, (said, response.content.decode()[:3000])
         self.expert.get("/trip/")  # which shows the messages, and so clears them
         return " ".join(said)
+
+    def wait_on(self, address, **form):
+        self.post(address, **form)
+        wait_for(lambda: errands.latest().state != "running")
+        return errands.latest().outcome
 
     def label_of(self, point):
         at = point.photo.labellings.get(current=True).records[point.number - 1]
@@ -114,7 +121,8 @@ def test_a_trip_from_an_unknown_reef_to_a_frozen_result(run, data, served, shore
     run("sync", *linked_two)
     first, deck = Dive.objects.order_by("id")
     crew.post(f"/trip/dives/{deck.uid}/", do="exclude", text="deck test")
-    assert "thinned by likeness: 3" in crew.post(f"/trip/dives/{first.uid}/", do="thin", overlap=50)
+    said = crew.wait_on(f"/trip/dives/{first.uid}/", do="thin", overlap=50)
+    assert "thinned by likeness: 3" in said
 
     # The card is freed, so the crops for labelling are cut ashore. The first model goes out.
     assert "25 photos freed" in run("free", *linked_one).stdout
@@ -171,7 +179,7 @@ def test_a_trip_from_an_unknown_reef_to_a_frozen_result(run, data, served, shore
     assert reviews() == before
 
     # Home. The bundle alone gives the figures, and they hold the labels' own cover.
-    said = crew.post("/trip/", do="freeze", name="Pulley Ridge", by="Site", level="label")
+    said = crew.wait_on("/trip/", do="freeze", name="Pulley Ridge", by="Site", level="label")
     assert "64 photos (4 more excluded), 3,200 points" in said
     bundle = cards / "result.zip"
     bundle.write_bytes(crew.expert.get("/trip/results/1.zip").getvalue())

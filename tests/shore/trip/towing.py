@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 
 import numpy as np
 
+from reefsled.edge.labeller import nothing
 from reefsled.edge.store_writer import StoreWriter
 from reefsled.stats.queue import queue_order
 from reefsled.survey.dives import PhotoLabels, utc_text
@@ -32,7 +33,8 @@ def tow(store, count, flags=None):
             top, sums = np.take_along_axis(chances, best, axis=1), chances.sum(axis=0, dtype=float)
             found = Predictions(model.id, model.codes, at, best, top, top[:, 0] < 0.5, sums, 0.0)
             order, flagged = queue_order(best[:, 0], top, rng), (flags or {}).get(number, ())
-            judged.append(PhotoLabels(dive.id, number, flagged, 600, 800, None, at, order, found))
+            labels = PhotoLabels(dive.id, number, flagged, 600, 800, None, at, order, found)
+            judged.append(nothing(photos[-1], "unreadable") if "unreadable" in flagged else labels)
         writer.commit(photos, judged)
         writer.end_dive(dive.id, "stopped")
     return dive.id
