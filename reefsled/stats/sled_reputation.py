@@ -13,6 +13,7 @@ FEWEST_AUDITS = 10
 WINDOWS = (20, 100)  # the short one shows a sudden fault soon, the long one a mild fault
 SLACK = 0.1  # any model is a little worse on a new reef; that is no fault
 _FALSE_ALARM = 0.01
+_CLEAR_FALL = 2.5  # standard errors; a stale model seldom begins with so lucky a run
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,9 @@ def sled_reputation(right: NDArray[np.bool_], confidence: NDArray[np.floating]) 
     status: Literal["unaudited", "good", "dropped", "poor"]
     status = "good" if len(right) >= FEWEST_AUDITS else "unaudited"
     for window in WINDOWS:
-        lately, before = slice(-window, None), slice(-window)
+        lately = slice(-window, None)
         if _falls_short(right[lately], confidence[lately]):
-            did_well = len(right[before]) >= FEWEST_AUDITS and (
-                right[before].mean() >= confidence[before].mean() - SLACK
-            )
-            status = "dropped" if did_well else "poor"
+            status = "dropped" if _once_did_well(right - confidence) else "poor"
             break
     hits, audits = int(right[lately].sum()), len(right[lately])
     low, high = stats.binomtest(hits, audits).proportion_ci(method="wilson")
@@ -58,3 +56,12 @@ def sled_reputation(right: NDArray[np.bool_], confidence: NDArray[np.floating]) 
 def _falls_short(right: NDArray[np.bool_], confidence: NDArray[np.floating]) -> bool:
     tolerable = max(float(confidence.mean()) - SLACK, 0)
     return bool(stats.binom.cdf(right.sum(), len(right), tolerable) < _FALSE_ALARM / len(WINDOWS))
+
+
+def _once_did_well(surplus: NDArray[np.floating]) -> bool:
+    """Whether at some moment, however long ago, a kept promise gave way to clearly worse."""
+    before = np.arange(FEWEST_AUDITS, len(surplus))
+    after, sums = len(surplus) - before, np.cumsum(surplus)[before - 1]
+    fall = sums / before - (surplus.sum() - sums) / after
+    error = surplus.std() * np.sqrt(1 / before + 1 / after)
+    return bool(np.any((sums / before >= -SLACK) & (fall > _CLEAR_FALL * error)))

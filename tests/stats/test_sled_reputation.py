@@ -12,6 +12,8 @@ from reefsled.stats.sled_reputation import sled_reputation
         (np.zeros(300), "good", 100),
         (np.full(300, 0.08), "good", 97),
         (np.r_[np.zeros(280), np.full(20, 0.6)], "dropped", 95),
+        (np.r_[np.zeros(40), np.full(60, 0.6)], "dropped", 95),
+        (np.r_[np.zeros(30), np.full(270, 0.6)], "dropped", 90),
         (np.full(300, 0.3), "poor", 90),
         (np.zeros(5), "unaudited", 100),
     ],
