@@ -14,6 +14,7 @@ from django.utils import timezone
 from reefsled.shore.broker_config import refresh_broker_files
 from reefsled.shore.home import current_shore
 from reefsled.shore.keys import hash_password
+from reefsled.shore.learn.standing import model_in_use
 from reefsled.shore.models import Sled
 from reefsled.survey import topics
 from reefsled.survey.errors import ReefsledError
@@ -49,7 +50,10 @@ def enrol(
     port: int | None = None,
     replace: bool = False,
 ) -> Link:
-    """Make a sled's link. The shore keeps no copy, so nothing changes if `deliver` fails."""
+    """Make a sled's link, and offer it the fleet's model.
+
+    The shore keeps no copy of the link, so nothing changes if `deliver` fails.
+    """
     shore = current_shore()
     link = Link(
         sled=sled_name(name),
@@ -66,6 +70,9 @@ def enrol(
                 f"{link.sled} is already enrolled. Choose another name, or give --replace, "
                 "after which its present link file stops working"
             )
+        joins = not (sled.password_hash and sled.offered_model_id)
+        if joins and (model := model_in_use()) and model.file_size:
+            sled.offered_model = model
         sled.password_hash, sled.revoked_at = hash_password(link.password), None
         sled.save()
         deliver(link)

@@ -111,7 +111,7 @@ def retrain(
         work.lines.append(
             f"It goes to {names} at the next sync."
             if sleds
-            else f"No sled is enrolled, so copy it to them from {model_path(model.id)}"
+            else f"It goes to any sled that is enrolled later. Its file is {model_path(model.id)}"
         )
 
 

@@ -7,17 +7,17 @@ from pathlib import Path
 from django.db import transaction
 
 from reefsled.shore.catalogue import model_path
-from reefsled.shore.fleet import enrolled
 from reefsled.shore.learn.models import OriginalSet, Retrained
-from reefsled.shore.models import Labelling, MachineModel
+from reefsled.shore.models import Labelling, MachineModel, Sled
 from reefsled.survey.errors import InputError
 from reefsled.survey.model_file import Model, load_model
 
 
 def model_in_use() -> MachineModel | None:
     """The newest on offer to the fleet; else the shore's own best; else the last that labelled."""
-    if offered := [sled.offered_model_id for sled in enrolled() if sled.offered_model_id]:
-        return MachineModel.objects.get(id=max(offered))
+    offered = Sled.objects.exclude(password_hash="").values("offered_model_id")
+    if newest := MachineModel.objects.filter(id__in=offered).order_by("id").last():
+        return newest
     if own := Retrained.objects.filter(accepted=True).order_by("model_id").last():
         return own.model
     last = Labelling.objects.filter(current=True, model__isnull=False).order_by("id").last()

@@ -3,6 +3,7 @@ import csv
 import numpy as np
 from playwright.sync_api import expect
 
+from reefsled.shore.fleet import enrol, revoke
 from reefsled.shore.learn import jobs
 from reefsled.shore.learn.comparison import Comparison
 from reefsled.shore.learn.models import Job, OriginalSet, Retrained, TrainedPoint
@@ -132,6 +133,16 @@ def test_reviews_are_no_sample_for_a_model_that_was_trained_elsewhere(
     run("store", "catch-up", "--store", store, model_file)
     assert "lack" not in run("shore", "import", store, *data, "--crop-mb", 0).stdout
     assert Labelling.objects.count() == 2 * Photo.objects.count()
+
+
+def test_a_sled_that_is_enrolled_later_gets_the_fleets_model(run, shore, model_file):
+    enrol("one", addresses=["127.0.0.1"])
+    run("shore", "send-model", model_file, "--data", shore.folder)
+    enrol("two", addresses=["127.0.0.1"])
+    revoke("one")
+    enrol("three", addresses=["127.0.0.1"])
+    first, *later = (sled.offered_model for sled in Sled.objects.order_by("id"))
+    assert first and later == [first, first]
 
 
 def test_a_gain_must_be_more_than_luck():
