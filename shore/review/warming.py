@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import threading
 
 from django.conf import settings
 from django.db import connection
@@ -12,10 +13,17 @@ from reefsled.shore.review.consensus import refit
 from reefsled.shore.review.live_cover import live_survey
 from reefsled.stats.cover_table import cover_by
 
+under_way = threading.Event()  # pages do without cover meanwhile, rather than wait for it
+
 
 def warm_up() -> None:
-    importlib.import_module(settings.ROOT_URLCONF)
-    refit()
-    if (survey := live_survey(Dive.objects.all())) and any(lb.counted for lb in survey.labels):
-        cover_by(survey, [])
-    connection.close()
+    under_way.set()
+    try:
+        importlib.import_module(settings.ROOT_URLCONF)
+        refit()
+        survey = live_survey(Dive.objects.all())
+        if survey and any(label.counted for label in survey.labels):
+            cover_by(survey, [])
+    finally:
+        under_way.clear()
+        connection.close()

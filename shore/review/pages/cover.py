@@ -15,6 +15,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from reefsled.shore.exports import write_cover, write_points
+from reefsled.shore.review import warming
 from reefsled.shore.review.live_cover import live_survey
 from reefsled.shore.review.pages.choice import choice, chosen_dives
 from reefsled.shore.review.pages.problems import problems_shown
@@ -31,11 +32,16 @@ DOWNLOADS = {
     "geojson": ("GeoJSON", "cover.geojson"),
 }
 _BRIEF_LABELS, _CELLS_A_PAGE = 8, 12
+_WARMING = "The shore has just started, and is working out cover. It will appear here by itself."
 _TONES = {"fully reviewed": "good", "audited": "good"}
 
 
 def cover(request: HttpRequest) -> HttpResponse:
     facts: dict[str, Any] = {"choice": choice(request), "groupings": GROUPINGS}
+    if warming.under_way.is_set():
+        response = render(request, "review/cover.html", {**facts, "problem": _WARMING})
+        response["Refresh"] = "2"
+        return response
     with problems_shown(request):
         if table := _table(request):
             page = Paginator(range(len(table.keys)), _CELLS_A_PAGE).get_page(
@@ -48,6 +54,8 @@ def cover(request: HttpRequest) -> HttpResponse:
 
 def panel(request: HttpRequest) -> HttpResponse:
     """The commonest labels, for other pages to show and keep fresh."""
+    if warming.under_way.is_set():
+        return render(request, "review/cover_cell.html", {"problem": _WARMING})
     try:
         table = _table(request)
     except ReefsledError as error:

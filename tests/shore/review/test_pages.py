@@ -7,6 +7,7 @@ from django.utils import timezone
 from reefsled.shore import catalogue
 from reefsled.shore.models import Answer, Dive, Point, Sled
 from reefsled.shore.points import add_answer, waiting_points
+from reefsled.shore.review import warming
 from reefsled.shore.review.labels import label_called, label_list
 from reefsled.shore.review.live_cover import live_survey
 from reefsled.shore.review.models import Sighting
@@ -30,6 +31,15 @@ def test_every_page_of_an_empty_shore_opens(client_of, account):
     assert admin.post("/review/refit/").status_code == 204
     assert "no points to export" in admin.get("/download/cover/", follow=True).text
     assert "0.58333333" in admin.get(f"/people/{newcomer.id}/").text
+
+
+def test_pages_do_not_wait_for_cover_while_the_shore_starts(dive, client_of, monkeypatch):
+    volunteer, paths, early = client_of("volunteer"), ("/cover/", "/cover/panel/"), []
+    monkeypatch.setattr(warming, "refit", lambda: early.extend(map(volunteer.get, paths)))
+    warming.warm_up()
+    assert ["working out cover" in page.text for page in early] == [True, True]
+    assert early[0]["Refresh"]
+    assert all("Widest interval" in volunteer.get(path).text for path in paths)
 
 
 def test_a_sled_is_enrolled_shown_and_revoked(client_of, tmp_path):
