@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -63,6 +64,8 @@ def review(request: HttpRequest, mode: str = "single") -> HttpResponse:
 @require_POST
 def exchange(request: HttpRequest) -> HttpResponse:
     """Take answers and undoings in order, then deal. A message may safely be sent again."""
+    if _number(request.GET.get("person")) not in (0, request.user.id):
+        raise PermissionDenied("Someone else has logged in since this page was opened.")
     try:
         asked = msgspec.json.decode(request.body, type=Exchange)
     except (msgspec.DecodeError, ValueError) as error:

@@ -7,7 +7,7 @@ from reefsled.shore.models import Answer, Label, MachineModel, Point
 from reefsled.shore.points import waiting_points
 from reefsled.shore.review.models import Sighting, Turn
 from scripts import review_rig as rig
-from tests.shore.browsing import TABLET
+from tests.shore.browsing import PASSWORD, TABLET
 
 
 def saved(page, count):
@@ -101,6 +101,37 @@ def test_answers_wait_out_a_dropped_link(dive, visit):
     page.context.set_offline(False)
     saved(page, 2)
     assert [answer.label.code for answer in Answer.objects.order_by("id")] == ["Sand", "Turf"]
+
+
+def test_answers_wait_for_someone_who_was_logged_out(dive, visit, account):
+    page = visit("volunteer", "review/")
+    expect(page.locator("#single")).to_be_visible()
+    page.context.clear_cookies(name="reefsled_session")
+    page.keyboard.type("sand\n")
+    expect(page.get_by_role("alert")).to_contain_text("logged out")
+    other = page.context.new_page()
+
+    def log_in(role):
+        other.goto("login/")
+        other.get_by_label("Name").fill(account(role).username)
+        other.get_by_label("Password").fill(PASSWORD)
+        other.get_by_role("button", name="Log in").click()
+        expect(other.locator(".menu summary")).to_have_text(role)
+
+    log_in("expert")  # whom the first page must not begin to work for
+    with page.expect_request("**/exchange/*") as sent:
+        pass
+    assert sent.value.response().status == 403
+    log_in("volunteer")
+    saved(page, 1)
+    assert Answer.objects.get().label.code == "Sand"
+
+
+def test_a_double_click_answers_once(dive, visit):
+    page = visit("expert", "review/")
+    page.get_by_role("button", name="Can't tell").dblclick()
+    expect(page.locator("#count")).to_have_text("1 labelled")
+    saved(page, 1)
 
 
 def test_a_new_reef_is_labelled_with_labels_added_on_the_way(new_dive, visit):

@@ -26,7 +26,9 @@ let score = 0;
 const outbox = [];
 const history = [];
 
-const post = (address, body) => fetch(address, { method: "POST", body, headers: { "X-CSRFToken": page.csrf } });
+// From the cookie, since logging in again in another tab changes it.
+const csrf = () => document.cookie.match(/reefsled_csrf=(\w+)/)?.[1];
+const post = (address, body) => fetch(address, { method: "POST", body, headers: { "X-CSRFToken": csrf() } });
 const wanted = () => (isGrid ? (turns.length ? 0 : GRID_SIZE) : Math.max(AHEAD - turns.length, 0));
 const inGrid = () => isGrid && !picked.length;
 
@@ -46,7 +48,8 @@ async function exchange() {
     held.push(...outbox.slice(MOST_STEPS).map((step) => step.turn));
     const response = await post(page.exchange, JSON.stringify({ steps, held, want }));
     if (response.redirected || response.status === 403) {
-      return complain(`You are logged out, with ${outbox.length} answers unsaved. Reload to log in.`);
+      $("problem").dataset.offline = "yes";
+      return complain("You are logged out. Keep this page open and log in in another tab: your answers then go.");
     }
     const reply = await response.json();
     if (reply.problem) return complain(`${reply.problem} Reload this page.`);
@@ -250,6 +253,9 @@ if (page) {
       action();
     };
   }
+  // The second half of a double click would answer for crops that nobody has looked at.
+  const once = (event) => event.detail > 1 && event.target.closest("#choices, #unsure, #confirm") && event.stopPropagation();
+  $("review").addEventListener("click", once, { capture: true });
   $("find").oninput = drawChoices;
   document.onkeydown = onKey;
   onbeforeunload = (event) => void (outbox.length && event.preventDefault());
