@@ -156,12 +156,14 @@ def test_one_job_runs_at_a_time_and_a_killed_one_shows_as_failed(run, shore, cli
     expert = client_of("expert")
     with jobs.working("retrain", no_progress):
         refused = run("shore", "reannotate", "--data", shore.folder, status=1)
-        assert "already retraining" in refused.stderr
-        assert b"already retraining" in expert.post("/models/retrain/", follow=True).content
+        assert "busy with other" in refused.stderr
+        assert b"busy with other" in expert.post("/models/retrain/", follow=True).content
         assert expert.get("/models/progress/").json()["step"] == "Reading"
     Job.objects.create(kind="retrain", step="Encoding points")
     assert b"stopped before it finished" in expert.get("/models/").content
     assert [job.state for job in Job.objects.order_by("id")] == ["done", "failed"]
+    Job.objects.create(kind="errand", state="done", outcome="A backup is written.")
+    assert b"A backup" not in expert.get("/models/").content
 
 
 def test_only_experts_train_and_only_admins_name_files(client_of, reef, tmp_path):
