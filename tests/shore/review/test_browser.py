@@ -128,8 +128,9 @@ def test_answers_wait_for_someone_who_was_logged_out(dive, visit, account):
 
 
 def test_a_double_click_answers_once(dive, visit):
+    Point.objects.update(deferred=True)  # so that the same button is under both clicks
     page = visit("expert", "review/")
-    page.get_by_role("button", name="Can't tell").dblclick()
+    page.locator("#suggestions button").first.dblclick()
     expect(page.locator("#count")).to_have_text("1 labelled")
     saved(page, 1)
 
