@@ -29,12 +29,13 @@ from reefsled.shore.review.reputations import reputation_of
 from reefsled.shore.review.roles import ADMIN, EXPERT, needs, require
 from reefsled.shore.standing import set_aside_of
 from reefsled.shore.trip.clocks import dive_times
+from reefsled.shore.trip.marks import name_site
 from reefsled.shore.trip.models import Correction
 from reefsled.survey.errors import ReefsledError
 
 _SILENT_AFTER = timedelta(seconds=60)
 _DIVES_A_PAGE, _PHOTOS_A_PAGE = 30, 50
-_MORE_CROP_BYTES, _MAX_SITE = 5_000_000, 100
+_MORE_CROP_BYTES = 5_000_000
 
 
 def fleet(request: HttpRequest) -> HttpResponse:
@@ -112,11 +113,7 @@ def _change(dive: Dive, request: HttpRequest) -> str:
     if "originals" in request.POST:
         ask_for_originals(this)
         return "The whole photos will come at the sled's next sync."
-    site = " ".join(request.POST.get("site", "").split())
-    if len(site) > _MAX_SITE or not site.isprintable():
-        raise ReefsledError(f"a site's name has at most {_MAX_SITE} printable characters")
-    others = Dive.objects.exclude(id=dive.id).values_list("site", flat=True)
-    this.update(site=next((s for s in others if s.casefold() == site.casefold()), site))
+    name_site(dive, request.POST.get("site", ""))
     return "The site is saved."
 
 
