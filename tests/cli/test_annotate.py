@@ -150,3 +150,17 @@ def test_a_cluster_gives_the_same_model_and_table(run, model_file, reef, tmp_pat
     run("annotate", model_file, reef.photos, "-o", tmp_path / "here.csv")
     assert (tmp_path / "m").read_bytes() == model_file.read_bytes()
     assert (tmp_path / "there.csv").read_bytes() == (tmp_path / "here.csv").read_bytes()
+
+
+def test_a_table_that_people_have_worked_on_is_not_replaced(run, model_file, reef, tmp_path):
+    out = tmp_path / "out.csv"
+    command = ("annotate", model_file, reef.photos, "--points", 2, "-o", out)
+    run(*command)
+    run(*command)
+    for reviewed in (
+        out.read_bytes().replace(b"robot", b"expert", 1),
+        reef.annotations.read_bytes(),
+    ):
+        out.write_bytes(reviewed)
+        assert "people's labels" in run(*command, status=1).stderr
+        assert out.read_bytes() == reviewed

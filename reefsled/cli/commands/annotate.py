@@ -85,7 +85,12 @@ def annotate(
     from reefsled.inference.annotator import Annotator
     from reefsled.inference.workers import core_count, open_mapper
     from reefsled.survey.points import PointPlan
+    from reefsled.survey.points_table import may_hold_reviews
 
+    if may_hold_reviews(output):
+        raise InputError(
+            output, "may hold people's labels: choose another name, or delete it first"
+        )
     cv2.setNumThreads(0)  # photos run side by side instead
     threads = threads or core_count()
     named: RuntimeName | None = None if runtime is None else runtime.value

@@ -49,6 +49,8 @@ def train(
     """
     if defer is not None and accuracy is not None:
         raise typer.BadParameter("give --defer or --accuracy, not both")
+    if output.is_dir():
+        raise typer.BadParameter(f"{output} is a folder; give the name of the model file to write")
     report = report or output.with_suffix(".html")
     if report.resolve() == output.resolve():
         raise typer.BadParameter("the model and its report need different names")
