@@ -65,7 +65,8 @@ def kill_dives(model: Path, work: Path, kills: int, seed: int = 0) -> Counter[st
             if cue := rng.choice([None, b"Dive ", *[b"Labelling "] * 3]):
                 assert any(line.startswith(cue) for line in dive.stderr), "the dive did not start"
                 start_up_s = time.monotonic() - began_s
-            time.sleep(rng.uniform(0, 0.4 if cue else start_up_s))
+            # After a kill, labels come only once the photos that were in hand have been tried.
+            time.sleep(rng.uniform(0, rng.choice([0.4, 1.5]) if cue else start_up_s))
             counts["kills"] += dive.poll() is None
             dive.kill()
             assert b"Traceback" not in dive.stderr.read()
