@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reefsled.survey.dives import Flag
-from reefsled.survey.pixels import Photo, Pixels, shrunk
+from reefsled.survey.pixels import Photo, Pixels, shrink_up_to, shrunk
 
 Grey = NDArray[np.uint8]
 
@@ -34,10 +34,7 @@ def quality_view(photo: Photo, octaves: Sequence[Pixels] = ()) -> Pixels:
     """The photo at the size at which it is judged, from RGB `octaves` if they will serve."""
     side = max(photo.rows, photo.cols)
     usable = [level for level in octaves if VIEW_PX // 2 <= max(level.shape) <= side]
-    if usable:
-        view = usable[-1]
-    else:
-        view = photo.pixels(next((by for by in (8, 4, 2) if side >= by * VIEW_PX // 2), 1))
+    view = usable[-1] if usable else photo.pixels(shrink_up_to(side / (VIEW_PX / 2)))
     while max(view.shape) >= VIEW_PX:
         view = shrunk(view, 2)
     return view

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reefsled.survey.manifest import Preprocessing
-from reefsled.survey.pixels import MAX_MEGAPIXELS, Photo, PhotoError, Pixels, shrunk
+from reefsled.survey.pixels import MAX_MEGAPIXELS, Photo, PhotoError, Pixels, shrink_up_to, shrunk
 from reefsled.survey.points import Points
 
 MAX_ZOOM = 16
@@ -82,7 +82,7 @@ def _first_octave(photo: Photo, shrink: int, zoom: float) -> tuple[Pixels, NDArr
     scale = zoom / shrink
     if photo.rows * photo.cols * scale**2 > MAX_MEGAPIXELS * 1e6:
         raise PhotoError(f"would be over {MAX_MEGAPIXELS} megapixels at the model's scale")
-    decoded = max((by for by in (2, 4, 8) if by * scale <= 1.001), default=1)
+    decoded = shrink_up_to(1.001 / scale)
     pixels, stretch = _resized(photo.pixels(decoded), scale * decoded)
     return pixels, stretch / decoded
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from reefsled.survey.pixels import Photo
+from reefsled.survey.pixels import Photo, shrink_up_to
 from reefsled.survey.points import Points
 from reefsled.survey.predictions import Predictions
 
@@ -65,7 +65,7 @@ def _colour(label: int) -> tuple[int, ...]:
 class _Canvas:
     def __init__(self, photo: Photo) -> None:
         side = max(photo.rows, photo.cols)
-        shrink = max((by for by in (2, 4, 8) if side / by >= _LEAST_SIDE_PX), default=1)
+        shrink = shrink_up_to(side / _LEAST_SIDE_PX)
         self.picture = Image.fromarray(photo.pixels(shrink))
         self.size = max(10, max(self.picture.size) // 85)
         self._font = ImageFont.load_default(self.size)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from reefsled.survey.pixels import Photo
+from reefsled.survey.pixels import Photo, shrink_up_to
 from reefsled.survey.points import Points
 
 CROP_PX = 224
@@ -18,7 +18,7 @@ _QUALITY = 62
 
 def crop_shrink(rows: int, cols: int) -> int:
     """Photo pixels to a crop's pixel, so that a crop shows an eighth or so of a large photo."""
-    return max(by for by in (1, 2, 4, 8) if by == 1 or min(rows, cols) >= 6 * CROP_PX * by)
+    return shrink_up_to(min(rows, cols) / (6 * CROP_PX))
 
 
 def cut_crops(photo: Photo, points: Points) -> Iterator[bytes]:

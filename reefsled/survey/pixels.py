@@ -99,6 +99,11 @@ def open_photo(source: PhotoSource) -> Photo:
     return photo
 
 
+def shrink_up_to(most: float) -> int:
+    """The largest shrink that `Photo.pixels` offers and that is at most `most`; else 1."""
+    return max((by for by in (2, 4, 8) if by <= most), default=1)
+
+
 def shrunk(pixels: Pixels, by: int) -> Pixels:
     """The mean of each `by`×`by` block. The last row and column are repeated to fill theirs."""
     if by == 1:
