@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from measure import measure_command
+from measure import DATA, measure_command
 
 from reefsled.stats.consensus import Crowd
 
-DOG = Path(__file__).resolve().parents[2] / "shared" / "data" / "labels" / "dog"
+DOG = DATA / "labels" / "dog"
 LABELS, PEOPLE = 40, 200
 
 

@@ -20,7 +20,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 from link_rig import Station, simulate_dive, simulated_model
-from measure import measure_command
+from measure import DATA, measure_command
 
 from reefsled.demo.relay import Relay
 from reefsled.edge import uplink
@@ -33,8 +33,6 @@ from reefsled.survey.link_file import read_link
 from reefsled.survey.photos import find_photos
 from reefsled.survey.pixels import open_photo
 from reefsled.survey.points import PointPlan
-
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def show(what: str, figure: str, target: str = "") -> None:
