@@ -20,6 +20,11 @@ def label_key(code: str) -> str:
     return "".join(unicodedata.normalize("NFKC", code).casefold().split())
 
 
+def bare_key(code: str) -> str:
+    """`label_key` without closing punctuation, which a slip or a tablet's keyboard adds."""
+    return label_key(code).rstrip(".,;:") or label_key(code)
+
+
 def describe_labels(codes: Iterable[str], label_set: Iterable[Label] = ()) -> list[Label]:
     """Each code with what the label set says of it, if anything."""
     known = {label_key(label.code): label for label in label_set}

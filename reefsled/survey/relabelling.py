@@ -13,7 +13,7 @@ from reefsled.survey.coralnet import RANKS
 from reefsled.survey.errors import InputError
 from reefsled.survey.label_mapping import read_mapping
 from reefsled.survey.label_sets import read_label_ids, read_label_set
-from reefsled.survey.labels import label_key
+from reefsled.survey.labels import bare_key, label_key
 
 MAX_CODES = 20_000
 _SUGGESTIONS = [f"suggestion_{n}" for n in RANKS]
@@ -35,6 +35,7 @@ class Relabeller:
         self._emptied: dict[str, None] = {}
         self._ids: dict[str, str] = {}
         self._codes: dict[str, str] = {}  # the file's text, and what it becomes
+        self._slips: dict[str, str] = {}  # such as `Sand.`, and the `Sand` that was meant
         self._respelt: dict[str, str] = {}
         self._unmapped: dict[str, None] = {}
 
@@ -71,8 +72,9 @@ class Relabeller:
         for name in ("label", *_SUGGESTIONS):
             if name in block.columns:
                 codes = block[name].cast(pl.Categorical)
-                counts = codes.drop_nulls().value_counts(name="n").cast({name: pl.String})
-                texts = counts.sort("n", name, descending=[True, False])[name]
+                texts = _commonest_first(codes)
+                if name == "label":
+                    self._find_slips(texts, block)
                 if renamed := self._learn(texts):
                     codes = block[name].cast(pl.String).replace(renamed).cast(pl.Categorical)
                     changed |= name != "label"
@@ -92,6 +94,20 @@ class Relabeller:
         self._emptied |= dict.fromkeys(sorted(block["label"].filter(blank).unique()))
         return block.with_columns(pl.when(~blank).then("label"), pl.col("edited") & ~blank)
 
+    def _find_slips(self, texts: list[str], block: pl.DataFrame) -> None:
+        """A spelling that a label set, mapping or model has is meant, whatever it ends in."""
+        new = (text for text in texts if text not in self._codes)
+        if not (marked := [text for text in new if bare_key(text) != label_key(text)]):
+            return
+        columns = (block[name] for name in _SUGGESTIONS if name in block.columns)
+        suggested = [text for column in columns for text in _commonest_first(column)]
+        meant = {*self._spellings, *map(label_key, suggested)}
+        meant.update(self._mapping.targets if self._mapping else ())
+        seen = {label_key(text): text for text in reversed(texts + suggested)} | self._spellings
+        for text in marked:
+            if label_key(text) not in meant and bare_key(text) in seen:
+                self._slips[text] = seen[bare_key(text)]
+
     def _learn(self, texts: Iterable[str]) -> dict[str, str]:
         """Those of `texts` that change. The first spelling of a code is the one kept."""
         renamed = {}
@@ -99,7 +115,8 @@ class Relabeller:
             if text not in self._codes:
                 if len(self._codes) >= MAX_CODES:
                     raise InputError(self._path, f"has over {MAX_CODES} different labels")
-                code = self._ids.get(text) or self._spellings.setdefault(label_key(text), text)
+                typed = self._slips.get(text, text)
+                code = self._ids.get(text) or self._spellings.setdefault(label_key(typed), typed)
                 if code != text and text not in self._ids:
                     self._respelt[text] = code
                 target = self._mapping.target(code) if self._mapping else code
@@ -126,6 +143,11 @@ class Relabeller:
                     merged[code] = round(merged.get(code, 0) + value, 6)
                 cells[place] = json.dumps(merged, separators=(",", ":"))
         return column.scatter(places, cells) if cells else column
+
+
+def _commonest_first(column: pl.Series) -> list[str]:
+    counts = column.drop_nulls().value_counts(name="n").cast({column.name: pl.String})
+    return counts.sort("n", column.name, descending=[True, False])[column.name].to_list()
 
 
 def _merge_suggestions(block: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from reefsled.shore.review.models import Definition
 from reefsled.stats.sample import NO_LABEL, Ints
 from reefsled.survey import labels
 from reefsled.survey.errors import ReefsledError
-from reefsled.survey.labels import label_key
+from reefsled.survey.labels import bare_key, label_key
 from reefsled.survey.manifest import MAX_LABELS
 
 UNCLEAR = labels.Label("Unclear", "Unclear", "Other", counted=False)
@@ -73,6 +73,7 @@ def new_label(
     code: str, name: str = "", group: str = "", *, counted: bool = True, definition: str = ""
 ) -> Label:
     _require_free(_code(code), None)
+    _require_free(bare_key(code), None)
     if Label.objects.filter(merged_into=None).count() >= MAX_LABELS:
         raise ReefsledError(f"a shore has at most {MAX_LABELS} labels")
     label = catalogue.add_label(labels.Label(_code(code)))

@@ -171,6 +171,26 @@ def test_na_is_no_label_unless_the_label_set_lists_it(write):
     assert rows(read_annotations(path, labelset=write("s.csv", "Code", "NA")), "label") == [("NA",)]
 
 
+def test_a_stray_full_stop_makes_no_label_of_its_own(write):
+    typed = ["sand.", "sand.", "Sand", "Turf,", "Porites sp.", "A+", "A", "."]
+    lines = [f'a,{n},{n},"{label}",Turf' for n, label in enumerate(typed)]
+    path = write("a.csv", "Name,Row,Column,Label,Machine suggestion 1", *lines)
+    read = read_annotations(path)
+    assert read.points["label"].to_list() == ["Sand"] * 3 + ["Turf", *typed[4:]]
+    assert read.notes == ["Label 'sand.' is read as 'Sand'.", "Label 'Turf,' is read as 'Turf'."]
+
+
+def test_a_full_stop_is_meant_where_a_label_set_a_mapping_or_a_model_has_it(write):
+    def labels(suggestion, **options):
+        header = "Name,Row,Column,Label,Machine suggestion 1"
+        path = write("a.csv", header, "a,1,1,S,S", f"a,2,2,S.,{suggestion}")
+        return read_annotations(path, **options).points["label"].to_list()
+
+    assert labels("S") == ["S", "S"]
+    assert labels("S.") == labels("S", labelset=write("s.csv", "Code", "S", "S.")) == ["S", "S."]
+    assert labels("S", mapping=write("m.csv", "From,To", "S.,Silt")) == ["S", "Silt"]
+
+
 def test_pacific_labeled_corals_gives_a_row_for_each_annotator(write):
     write("heron/labelmap.txt", "labelid, name", "1, CCA", "2, Soft coral")
     write("heron/evaluation/imagemap.txt", "imageid, imagefile", "4, a.JPG", "5, b.JPG")
