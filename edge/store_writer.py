@@ -168,6 +168,17 @@ class StoreWriter:
             database.execute("UPDATE dives SET ended = ? WHERE ended IS NULL", (INTERRUPTED,))
 
 
+def has_writer(folder: Path) -> bool:
+    """Whether a dive, or other work, holds this store now. It writes nothing."""
+    address = (folder / _LOCK).resolve().as_uri() + "?mode=ro"
+    try:
+        with closing(sqlite3.connect(address, timeout=0, uri=True)) as lock:
+            lock.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return "locked" in str(error)
+    return False
+
+
 def _claim(folder: Path) -> sqlite3.Connection:
     """A lock that works on every system and dies with its process."""
     lock = sqlite3.connect(folder / _LOCK, timeout=1, check_same_thread=False)

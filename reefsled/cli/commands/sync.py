@@ -71,6 +71,13 @@ def sync(
 
 def _say_what_stays(store: Store, whole_photos: bool) -> None:
     """Or "everything" would be taken to mean that cover is whole, and the card free to wipe."""
+    from reefsled.edge.store_writer import has_writer
+
+    if has_writer(store.folder):
+        note(
+            "A dive is still running here, and this sends only the photos that it has so far. "
+            "On an installed sled, `sudo systemctl stop reefsled` ends it."
+        )
     summaries = map(store.summary, store.dives())
     if waiting := sum(s.photos - s.labelled - s.flags["unreadable"] for s in summaries):
         note(
