@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from reefsled.shore import models
 from reefsled.shore.annotated_tables import AnnotatedPhoto, read_annotated
 from reefsled.shore.catalogue import add_model
@@ -22,6 +24,7 @@ from reefsled.survey.pixels import PhotoError, open_photo
 from reefsled.survey.points import points_inside
 
 DESKTOP = "desktop"  # the sled that such dives are put under
+FOLDER_DIVE = "folder-"  # how their ids begin
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class FolderDive:
             place_photos(dive, [found.facts for found in self.found.values()])
         for photo in dive.photos.all():
             if found := self.found.get(photo.number):
-                add_labels(photo, found.annotated.found.points, found.facts.said)
+                add_labels(photo, found.facts.said)
 
 
 def read_folder(
@@ -119,7 +122,7 @@ def read_folder(
             add_model(uid, [Label(code) for code in codes])
     except ValueError as error:
         raise InputError(table, str(error)) from error
-    return _dives(folder, photos), skipped
+    return _dives(folder, photos, skipped), skipped
 
 
 def _read_photo(name: str, path: Path, annotated: AnnotatedPhoto, facts: PhotoFacts) -> _Found:
@@ -130,7 +133,7 @@ def _read_photo(name: str, path: Path, annotated: AnnotatedPhoto, facts: PhotoFa
     return _Found(name, path, len(data), sha256, photo.rows, photo.cols, annotated, facts)
 
 
-def _dives(folder: Path, photos: list[_Found]) -> list[FolderDive]:
+def _dives(folder: Path, photos: list[_Found], skipped: list[str]) -> list[FolderDive]:
     dives: dict[int, FolderDive] = {}
     new = defaultdict(list)
     twins: dict[str, int] = defaultdict(int)  # copies of one file are told apart by their order
@@ -141,6 +144,12 @@ def _dives(folder: Path, photos: list[_Found]) -> list[FolderDive]:
         if held is None:
             new[photo.facts.site].append(photo)
             continue
+        if _has_other_points(held, photo):  # or the mistake would stand against a sound dive
+            skipped.append(
+                f"{photo.name}: the shore holds it with other points, as photo {held.number} of "
+                f"dive {held.dive.uid}"
+            )
+            continue
         if held.dive_id not in dives:
             dives[held.dive_id] = FolderDive(held.dive.record, whole=False)
         dive = dives[held.dive_id]
@@ -149,7 +158,13 @@ def _dives(folder: Path, photos: list[_Found]) -> list[FolderDive]:
     return [*dives.values(), *(_new_dive(folder, at_site) for at_site in new.values())]
 
 
+def _has_other_points(held: models.Photo, photo: _Found) -> bool:
+    labelling = held.labellings.filter(current=True).first()
+    at = labelling.records[["row", "col"]].tolist() if labelling else []
+    return bool(at) and not np.array_equal(at, photo.annotated.found.points)
+
+
 def _new_dive(folder: Path, photos: list[_Found]) -> FolderDive:
     uid = hashlib.sha256("".join(photo.sha256 for photo in photos).encode()).hexdigest()[:10]
-    record = Dive(f"folder-{uid}", time.time(), folder.resolve().name, is_recording=True)
+    record = Dive(FOLDER_DIVE + uid, time.time(), folder.resolve().name, is_recording=True)
     return FolderDive(record, whole=True, found=dict(enumerate(photos, 1)), new=True)

@@ -26,7 +26,6 @@ from reefsled.survey.field_sheets import NOT_REASONS
 from reefsled.survey.labels import Label
 from reefsled.survey.metadata import metadata_of_points
 from reefsled.survey.moments import Moment, date_part, read_moment
-from reefsled.survey.points import Points
 from reefsled.survey.telemetry import Pose
 
 _VIA = "table"
@@ -117,11 +116,11 @@ def place_photos(dive: Dive, facts: Sequence[PhotoFacts]) -> None:
         settle(dive)
 
 
-def add_labels(photo: Photo, points: Points, said: Sequence[Said]) -> None:
+def add_labels(photo: Photo, said: Sequence[Said]) -> None:
     """Only what is new since the last import, so that later answers at the shore stand."""
     held = photo.labellings.filter(current=True).first() if said else None
-    if not held or not np.array_equal(points, held.records[["row", "col"]].tolist()):
-        return  # a photo that the shore holds with other points is reported as set aside
+    if not held or not len(held.points):
+        return
     for answer in said:
         point, label = point_row(photo, answer.point), add_label(Label(answer.code))
         person = account_called(answer.person) or User.objects.create_user(answer.person)

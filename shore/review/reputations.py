@@ -9,13 +9,14 @@ import numpy as np
 from django.contrib.auth.models import User
 from django.db.models import Q
 
+from reefsled.shore.folders import DESKTOP, FOLDER_DIVE
 from reefsled.shore.models import Label, Labelling, Point, Sled
 from reefsled.shore.review.consensus import crowd_for, read_votes
 from reefsled.shore.review.labels import LabelList
 from reefsled.shore.review.models import GOLD, GRID, PHOTO, Case, Sighting
 from reefsled.stats import reputation
 from reefsled.stats.consensus import UNKNOWN, verdicts
-from reefsled.stats.reputation import LABELLING, NOT_VALIDATED, Actions, Quality
+from reefsled.stats.reputation import LABELLING, NOT_VALIDATED, Actions, Quality, Thresholds
 from reefsled.stats.sample import Ints
 from reefsled.stats.sled_reputation import WINDOWS, SledReputation, sled_reputation
 from reefsled.survey.packed_points import POINT
@@ -42,6 +43,11 @@ class Standing:
     right: int
     bayesian: float
     dirichlet: float
+
+    @property
+    def provisional(self) -> bool:
+        """A short record can rank below a full one, however good it is."""
+        return self.validated < Thresholds().recent
 
 
 @dataclass(frozen=True)
@@ -131,10 +137,14 @@ def reputation_of(sled: Sled, labels: LabelList) -> SledReputation:
     """From the latest audits under the model of its latest audited photo.
 
     An audit counts once an expert has labelled it, or the volunteers' label is beyond doubt.
+    Labels made ashore say nothing of the sled, and are passed over.
     """
+    dives = sled.dives
+    if sled.name != DESKTOP:
+        dives = dives.exclude(uid__startswith=FOLDER_DIVE)
     audits = Point.objects.filter(
         Q(expert_label__isnull=False) | Q(case__need=Case.Need.NOTHING),
-        dive__in=list(sled.dives.values_list("id", flat=True)),
+        dive__in=list(dives.values_list("id", flat=True)),
         answered=True,
         deferred=False,
         chosen=False,
@@ -142,16 +152,18 @@ def reputation_of(sled: Sled, labels: LabelList) -> SledReputation:
     )
     latest = audits.order_by("-dive_id", "-photo_id")[: 3 * max(WINDOWS)]
     rows = list(latest.values_list("photo_id", "number", "expert_label_id", "volunteer_label_id"))
-    # A photo's first labels are the sled's own; any later ones were made ashore.
+    # Only a photo's first labels can be the sled's own, and not if they took over a drawn sample.
     made = Labelling.objects.filter(photo__in={row[0] for row in rows}, model__isnull=False)
-    fields = "photo_id", "model_id", "model__label_ids", "points"
+    fields = "photo_id", "draw", "model_id", "model__label_ids", "points"
     first = {photo: rest for photo, *rest in made.order_by("-id").values_list(*fields)}
+    own = {photo: rest for photo, (draw, *rest) in first.items() if draw is None}
+    rows = [row for row in rows if row[0] in own]
     right, promised = [], []
     for photo, number, expert, volunteers in reversed(rows):
-        model, label_ids, points = first[photo]
+        model, label_ids, points = own[photo]
         record, truth = np.frombuffer(points, POINT)[number - 1], labels.of(expert or volunteers)
         said = labels.of(label_ids[record["suggestions"][0]])
-        if model == first[rows[0][0]][0] and not record["deferred"]:
+        if model == own[rows[0][0]][0] and not record["deferred"]:
             right.append(said == truth)
             promised.append(record["percents"][0] / 100)
     return sled_reputation(np.array(right, bool), np.array(promised))

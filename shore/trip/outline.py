@@ -35,7 +35,9 @@ def runs_of(roll: Roll) -> list[Run]:
     runs = []
     for transect, group in groupby(enumerate(roll.photos), lambda pair: pair[1].transect):
         places, photos = zip(*group, strict=True)
-        times = span_text(*(_known(roll, places[end]) for end in (0, -1)))
+        # A folder's photos are numbered by name, which need not be their order in time.
+        known = [time_s for place in places if (time_s := _known(roll, place)) is not None]
+        times = span_text(min(known, default=None), max(known, default=None))
         counting = sum(not photo.excluded for photo in photos)
         runs.append(
             Run(photos[0].number, photos[-1].number, times, transect, len(photos), counting)

@@ -11,11 +11,12 @@ from paho.mqtt.client import Client
 
 from reefsled.edge.outbox import Outbox, offer_of
 from reefsled.edge.store import Store
+from reefsled.edge.store_writer import StoreWriter
 from reefsled.inference.patches import Pyramid
 from reefsled.shore.asks import ask_for_patches, held_patches
 from reefsled.shore.home import open_shore
 from reefsled.shore.importing import begin_import, pull
-from reefsled.shore.models import Answer, Crop, Dive, Label, Labelling, Photo, Point
+from reefsled.shore.models import Answer, Crop, Dive, Label, Labelling, Photo, Point, SetAside
 from reefsled.shore.points import add_answer, point_row, waiting_points
 from reefsled.survey.drives import MESSAGES
 from reefsled.survey.manifest import Preprocessing
@@ -69,6 +70,13 @@ def test_an_imported_dive_goes_to_the_sled_that_then_sends_it(served, store):
     assert Dive.objects.get().sled.name == "two"
 
 
+def test_a_sync_says_that_a_dive_is_still_running(store, tmp_path, run):
+    command = "sync", "--store", store, "--to-drive", tmp_path / "drive", "--crop-mb", 0
+    with StoreWriter(store):
+        assert "still running" in run(*command).stderr
+    assert "still running" not in run(*command).stderr
+
+
 def test_damage_on_a_drive_is_reported_and_mended(shore, store, pictures, tmp_path, run):
     simulate_dive(store, 3, pictures)
     drive = tmp_path / "drive"
@@ -110,7 +118,9 @@ def test_a_folder_is_never_counted_twice(shore, reef, model_file, tmp_path, run)
 
     before = contents()
     save([[*row[:2], 7, *row[3:]] for row in rows[:5]])
-    assert "with other points" in run(*command, status=3).stderr
+    said = run(*command, status=3).stderr
+    assert f"{rows[0][0]}: the shore holds it with other points" in said
+    assert not SetAside.objects.exists()
     save(rows[:4])
     assert "labels.csv, line 2: " in run(*command, status=1).stderr
     assert contents() == before

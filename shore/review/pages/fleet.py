@@ -150,5 +150,5 @@ def _began(dive: Dive) -> datetime | None:
     photos = dive.photos.order_by("number")
     timed = photos.filter(number__in=Correction.objects.filter(dive=dive).values("timed_photo"))
     some = sorted(filter(None, {photos.first(), *timed, photos.last()}), key=lambda p: p.number)
-    unix_s = dive_times(dive, [photo.record for photo in some])[0] if some else None
+    unix_s = dive_times(dive, [p.record for p in some], to_publish=True)[0] if some else None
     return datetime.fromtimestamp(unix_s, zones.utc) if unix_s and 0 < unix_s < 1e10 else None

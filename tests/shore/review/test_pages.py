@@ -1,11 +1,13 @@
 import io
 import zipfile
 
+import msgspec
 import pytest
 from django.utils import timezone
 
 from reefsled.shore import catalogue
-from reefsled.shore.models import Answer, Dive, Point, Sled
+from reefsled.shore.learn.sampling import carry_on
+from reefsled.shore.models import Answer, Dive, Labelling, Point, Sled
 from reefsled.shore.points import add_answer, waiting_points
 from reefsled.shore.review import warming
 from reefsled.shore.review.labels import label_called, label_list
@@ -102,6 +104,7 @@ def test_commands_edit_labels(shore, reef, run):
 
     label("import", reef.label_set)
     label("add", "Tape", "--not-counted", "--definition", "The transect line.")
+    assert "already a label Sand" in label("add", "sand.", status=1).stderr
     label("rename", "cca", "Crust")
     label("merge", "Macro", "Turf")
     assert "no label 'Kelp'" in label("edit", "Kelp", "--group", "Algae", status=1).stderr
@@ -143,6 +146,8 @@ def test_reputations_tell_the_careful_from_the_careless(dive, account, client_of
     assert (rows[careful].badge, rows[careless].badge) == ("gold", "bronze")
     assert rows[careful].dirichlet > rows[biased].dirichlet > rows[careless].dirichlet
     assert rows[careful].mobility > 0 == rows[new].mobility
+    assert [rows[person].provisional for person in (careful, new)] == [False, True]
+    assert "provisional until 20" in expert.get(f"/people/{new.id}/").text
     assert [(a.code, b.code) for a, b, *_ in everyone.confusions(biased)] == [("Sand", "Turf")]
     assert [made > 0 for _, made, *_ in everyone.by_type(careless)] == [True, True, False, True]
     assert everyone.history(careful)[-1][1] == rows[careful].score
@@ -159,3 +164,28 @@ def test_a_fogged_port_shows_on_the_fleet_page(new_dive, account, client_of):
     assert audit(clear, clear.true_label) == "good"
     assert audit(fogged, rig.careless(fogged)) == "dropped"
     assert "Check the port" in client_of("volunteer").get("/").text
+
+
+def test_labels_made_ashore_are_not_held_against_a_sled(new_dive, account):
+    own, imported, unlabelled = new_dive(lean=0), new_dive(lean=0), new_dive(labelled=False)
+    Dive.objects.filter(id=imported.dive.id).update(uid="folder-1")
+    lent = Labelling.objects.filter(photo__dive=own.dive)
+    for photo, labelling in zip(unlabelled.dive.photos.all(), lent, strict=True):
+        labelling.id, labelling.photo, labelling.current = None, photo, False
+        carry_on(labelling)
+    for dive in (own, imported, unlabelled):
+        label_of = dive.true_label if dive is own else rig.careless(dive)
+        points = waiting_points().filter(dive=dive.dive, deferred=False)[:20]
+        assert len(points) == 20
+        for point in points:
+            add_answer(point, account("expert"), label_of(point), expert=True)
+    verdict = reputation_of(own.dive.sled, label_list())
+    assert (verdict.status, verdict.audits) == ("good", 20)
+
+
+def test_when_a_recording_was_read_is_not_shown_as_when_it_began(dive, client_of):
+    volunteer, path = client_of("volunteer"), f"/dives/{dive.dive.uid}/"
+    assert "Jan 2027" in volunteer.get(path).text
+    record = msgspec.structs.replace(dive.dive.record, is_recording=True)
+    Dive.objects.update(record_json=msgspec.json.encode(record).decode())
+    assert "<dt>Began</dt><dd>unknown" in volunteer.get(path).text
