@@ -31,7 +31,6 @@ class ShoreLine:
     def __init__(self, link: Link, patience_s: float = 60) -> None:
         self.link, self._patience_s = link, patience_s
         self.window_bytes = _LEAST_WINDOW_BYTES  # to send before asking for a receipt
-        self.sent_bytes = 0
         self.question = ""  # the last one's random id
         self.answered_at = -float("inf")  # by the monotonic clock
         self._last_round_s = 0.0
@@ -49,7 +48,6 @@ class ShoreLine:
         self._connection.send(topic, msgspec.json.encode(status), retain=True)
 
     def send(self, message: Message) -> None:
-        self.sent_bytes += len(message.payload)
         self._connection.send(topics.up(self.link.sled, message.address), message.payload)
 
     def ask(self, kind: str, question: object, reply: type[Reply]) -> Reply:
