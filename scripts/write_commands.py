@@ -15,7 +15,7 @@ PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
 OPENING = """# Commands
 
 Every command's `--help`. `python scripts/write_commands.py` writes this page.
-The Python API is under [training and annotating](training.md#from-python).
+The Python API has [its own page](api.md).
 """
 
 
