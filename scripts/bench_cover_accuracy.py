@@ -10,16 +10,20 @@ from __future__ import annotations
 
 import argparse
 import csv
+import sys
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from reefsled.stats.cover import Cover, estimate_cover
 from reefsled.stats.differences import difference
 from reefsled.stats.queue import queue_order, uncertainty
 from reefsled.stats.sample import NO_LABEL, Reviews, Tally, sum_by
 from reefsled.stats.tallies import count_waiting, top_sums
+from scripts.measure import DATA
 
 MISPLACED = ("FB_2017_aberta_t2_q (3).JPG", "PC_2015_aberta_t2_q (10).JPG")
 SCORED = ("TURF", "SUB", "MFL", "TWS")
@@ -189,7 +193,7 @@ def reef_coverage(draws, transects, spread):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="10 draws instead of 200")
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
+    parser.add_argument("--data", type=Path, default=DATA)
     arguments = parser.parse_args()
     b, draws = load(arguments.data), 10 if arguments.quick else 200
     raw = np.abs(b.cover_of(b.suggestions[:, 0]) - b.cover_of(b.expert))

@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from reefsled.shore.home import open_shore, start_django
 from scripts.bench_cover_accuracy import SCORED, load
+from scripts.measure import DATA
 
 CREWS = ("one careless of four", "four call CCA turf", "the second person")
 
@@ -71,7 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one survey, once")
     parser.add_argument("--draws", type=int, default=3)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
+    parser.add_argument("--data", type=Path, default=DATA)
     arguments = parser.parse_args()
     start_django()
     brazil = load(arguments.data)
