@@ -10,6 +10,7 @@ import numpy as np
 from reefsled.stats.cover_table import RUNS, CoverTable
 from reefsled.stats.sample import NO_LABEL
 
+_AUDIT_POINTS = 50  # enough for a sample; the advice on precision may ask for more
 _NAMED = {
     "raw": "Cover is the share of points that the classifier gave each label, uncorrected.",
     "alleviate": "Cover follows the Alleviate mode of Beijbom et al. (2015): a person's label "
@@ -36,6 +37,31 @@ def cautions(table: CoverTable) -> list[str]:
         for status, caution in _CAUTIONS.items()
         if counts[status]
     ]
+
+
+def how_to_audit(table: CoverTable) -> list[str]:
+    """For someone with a points table, what would give unaudited figures a sample."""
+    survey, found = table.survey, table.found
+    short = np.isin(found.status(), ("unaudited", "partly audited"))
+    if not short.any():
+        return []
+    if survey.options.method != "default":
+        return ["Only --method default gives audited cover, from a sample of reviews."]
+    said = []
+    if used := found.reviewed[short & (found.sampled == 0)].sum():
+        said.append(
+            f"People's {used:,} labels there count for their own points, but are no sample of the "
+            "others: deferred or picked points say nothing of the machine's confident ones."
+        )
+    where = " of each group or dive that lacks a sample" * (not short.all() or len(short) > 1)
+    steps = (
+        f"sort the points table by Queue order, check the first {_AUDIT_POINTS} points{where} that "
+        "nobody has labelled, confident ones too, and put your name in Annotator on each"
+        if survey.queued
+        else f"draw {_AUDIT_POINTS} or more points{where} at random, label them, and give them as "
+        "--reviewed"
+    )
+    return [*said, f"For an audited figure, {steps}. Then run this again."]
 
 
 def methods_paragraph(table: CoverTable) -> str:
@@ -105,9 +131,14 @@ def _estimator(table: CoverTable) -> list[str]:
                 f"Experts relabelled {checks:,} more at random, to correct for their errors."
             )
     if survey.corrected.any():
+        how = (
+            ", cover was corrected"
+            if survey.options.whole_correction
+            else " but had a different mix of labels, cover was given a damped correction"
+        )
         said.append(
-            f"On {survey.corrected.sum():,} unreviewed photos that resembled the training photos, "
-            "cover was corrected by the classifier's cross-validated confusion matrix."
+            f"On {survey.corrected.sum():,} unreviewed photos that resembled the training photos"
+            f"{how} by the classifier's cross-validated confusion matrix."
         )
     waiting = "unaudited" if found.by_machine.any() else "unlabelled"
     for share, kind in ((found.unaudited, waiting), (found.unchecked, "not expert-checked")):

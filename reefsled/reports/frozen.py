@@ -27,7 +27,7 @@ from reefsled.survey.labels import Label
 from reefsled.survey.manifest import Manifest
 from reefsled.survey.spreadsheets import write_rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has the same files, and corrected every safe unreviewed dive in full
 RECORD, POINTS, COVER = "result.json", "points.csv", "cover.csv"
 MAX_UNPACKED_BYTES = 200 << 30
 _MAX_RECORD_BYTES = 64 << 20
@@ -93,6 +93,7 @@ class Bundle:
             metadata=self.folder / choices.metadata if choices.metadata else None,
             labels=self.record.labels,
             manifests={m.id: m.manifest for m in self.record.models if m.manifest},
+            whole_correction=self.record.format == 1,
             without_points=self.record.without_points,
         )
 

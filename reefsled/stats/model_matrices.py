@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from reefsled.stats.corrections import correct_if_safe, invert_confusion
+from reefsled.stats.corrections import correct_if_safe, correct_if_shifted, invert_confusion
 from reefsled.stats.photo_columns import PhotoColumns
 from reefsled.stats.sample import Flags, Floats, Ints
 from reefsled.survey.errors import ReefsledError
@@ -49,22 +49,32 @@ def correct_dives(
     reviewed_rows: Ints,
     matrices: Matrices,
     photos: PhotoColumns,
+    *,
+    whole: bool = False,
 ) -> Flags:
-    """Correct `sums` in place for each dive that has no sample and is safe; say for which rows."""
+    """Correct `sums` in place for each dive that has no sample and needs it; say for which rows."""
+    correct = correct_if_safe if whole else correct_if_shifted
     dive = photos.numbers("file", "site", "dive")
     unreviewed = np.isin(dive, dive[reviewed_rows], invert=True)
     corrected = np.zeros(len(dive), bool)
     for rows, confusion in matrices:
-        for number in np.unique(dive[rows & unreviewed]):
-            part = rows & (dive == number)
-            better = correct_if_safe(votes[part], sums[part], confusion, novelty[part].mean())
+        places = np.flatnonzero(rows & unreviewed)
+        places = places[np.argsort(dive[places], kind="stable")]
+        for part in np.split(places, np.unique(dive[places], return_index=True)[1])[1:]:
+            better = correct(votes[part], sums[part], confusion, novelty[part].mean())
             if better is not None:
                 sums[part], corrected[part] = better, True
     if unreviewed.any():
+        rule = (
+            "This result was frozen when it was applied in full, even to a mix of labels like the "
+            "training set's. Freeze it again for a better figure."
+            if whole and corrected.any()
+            else "It is used only where it is well conditioned, and the dive is long enough and "
+            "looks like the training photos but has a clearly different mix of labels."
+        )
         photos.notes.append(
             f"The confusion matrix corrects {corrected.sum():,} of {unreviewed.sum():,} photos in "
-            "unreviewed dives. It is used only where it is well conditioned and the dive is long "
-            "enough and looks like the training photos."
+            f"unreviewed dives. {rule}"
         )
     return corrected
 

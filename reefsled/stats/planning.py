@@ -20,7 +20,9 @@ def reviews_needed(found: Cover, half_width: float) -> Ints:
         ratio(found.review_variance.max(axis=1, initial=0), unit),
         (share * (1 - share)).max(axis=1, initial=0),
     )
-    total = ratio(Z**2 * spread * found.points, half_width**2 * found.points + Z**2 * spread)
+    # Nor is a first sample drawn from points that experts have settled, such as the deferred ones.
+    pool = np.where(sample >= MIN_SAMPLE, found.points, found.points - found.by_experts + sample)
+    total = ratio(Z**2 * spread * pool**2, (half_width * found.points) ** 2 + Z**2 * spread * pool)
     more = np.maximum(total - sample, total * np.maximum(found.unaudited, found.unchecked))
     more = np.minimum(np.ceil(np.maximum(more, MIN_SAMPLE)), found.points - found.by_experts)
     widest = np.nan_to_num(found.high - found.low).max(axis=1, initial=0) / 2

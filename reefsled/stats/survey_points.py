@@ -60,6 +60,7 @@ class CoverOptions:
     labels: Sequence[Label] = ()  # for those that `labelset` does not describe
     metadata: Path | None = None
     manifests: Mapping[str, Manifest] = field(default_factory=dict)  # by model id
+    whole_correction: bool = False  # by their matrices, as in frozen results of format 1
     # How many photos are in no table since they have no points, by reason.
     without_points: Mapping[str, int] = field(default_factory=dict)
     replicate: str | None = None  # a column; by default transects, else dives, else sites
@@ -232,7 +233,9 @@ def _finish(
             novelty = np.array([gatherer.novelty.get(n, np.nan) for n in kept.tolist()])
             votes = gatherer.votes.take(kept, width)
             matrices = model_matrices(photos, labels, options.manifests, options.mapping)
-            corrected = correct_dives(sums, votes, novelty, reviews.row, matrices, photos)
+            corrected = correct_dives(
+                sums, votes, novelty, reviews.row, matrices, photos, whole=options.whole_correction
+            )
     elif options.method == "abundance":
         matrices = model_matrices(photos, labels, options.manifests, options.mapping)
         sums = abundance(top, gatherer.pairs, matrices, notes)

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
@@ -12,6 +13,7 @@ from reefsled.reports.cover_files import export_cover
 from reefsled.stats.cover_table import CoverOptions
 from reefsled.survey import tables
 from reefsled.survey.errors import InputError
+from reefsled.survey.model_file import load_model
 
 CODES = np.array(["Acropora", "Turf", "Sand", "Tape"])
 
@@ -304,6 +306,54 @@ def test_a_mistake_is_named_and_writes_nothing(run, tmp_path, options, message):
     done = run("cover", tmp_path / "p.csv", *options, "-o", tmp_path / "c.csv", status=1)
     assert message in done.stderr
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_model_corrects_only_the_dive_whose_mix_has_shifted(model_file, save, cover):
+    model = load_model(model_file)
+    a, b = model.codes[:2]
+    confusion = np.zeros((len(model.codes),) * 2, int)
+    confusion[:2, :2] = [[800, 200], [200, 800]]
+    manifests = {model.id: msgspec.structs.replace(model.manifest, confusion=confusion.tolist())}
+    # Of each photo's 100 points, how many are given the first label. The dives' rows alternate.
+    counts = {"as trained": (45, 65), "shifted": (72, 76)}
+    rows = [
+        (f"{dive}{photo}", dive, a if point < each[photo % 2] else b, "robot", 0.5)
+        for photo in range(6)
+        for dive, each in counts.items()
+        for point in range(100)
+    ]
+    header = ["Name", "Dive", "Label code", "Annotator", "Novelty"]
+    points = save(pl.DataFrame(rows, header, orient="row"))
+    table = cover(points, by=["Dive"], manifests=manifests).filter(Label=a)
+    assert table["Cover"].to_list() == pytest.approx([55, 82], abs=0.01)
+    assert table["Method"].to_list() == ["default", "default + confusion matrix"]
+
+
+def test_deferred_points_finished_in_cpce_count_and_the_advice_gives_an_audit(
+    reef, model_file, run, tmp_path
+):
+    points, cpce, output = tmp_path / "p.csv", tmp_path / "cpce", tmp_path / "c.csv"
+    run("annotate", model_file, reef.photos, "--at", reef.annotations, "-o", points)
+    run("convert", points, "--to", "cpce", "--photos", reef.photos, "-o", cpce)
+    for file in cpce.glob("*.cpc"):
+        file.write_bytes(file.read_bytes().replace(b',"","Notes"', b',"Sponge","Notes"'))
+    table = pl.read_csv(points, infer_schema=False)
+    deferred = table["Decision"] == "deferred"
+
+    said = run("cover", points, "--reviewed", cpce, "-o", output).stderr
+    sponge = pl.read_csv(output).row(by_predicate=pl.col("Label") == "Sponge", named=True)
+    assert sponge["Cover"] == pytest.approx(100 * deferred.mean(), abs=0.01)
+    assert (sponge["Reviewed"], sponge["Status"]) == (deferred.sum(), "unaudited")
+    assert f"People's {deferred.sum()} labels there count" in said
+    assert "sort the points table by Queue order, check the first 50 points that nobody" in said
+
+    order = table["Queue order"].cast(float)
+    checked = ~deferred & (order <= order.filter(~deferred).sort()[49])
+    signer = pl.when(checked).then(pl.lit("expert")).otherwise("Annotator")
+    table.with_columns(Annotator=signer).write_csv(points)
+    assert "audit" not in run("cover", points, "--reviewed", cpce, "-o", output).stderr
+    found = pl.read_csv(output).select("Reviewed", "Status").unique().rows()
+    assert found == [(deferred.sum() + 50, "audited")]
 
 
 def test_abundance_copes_with_the_singular_matrix_of_galapagos(data, cover):

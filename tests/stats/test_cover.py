@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from reefsled.stats.corrections import correct_if_safe, invert_confusion
+from reefsled.stats.corrections import correct_if_safe, correct_if_shifted, invert_confusion
 from reefsled.stats.cover import NOT_COUNTED, estimate_cover
 from reefsled.stats.intervals import student_t
 from reefsled.stats.planning import replicates_needed, reviews_needed
@@ -163,6 +163,26 @@ def test_the_correction_undoes_a_known_confusion_only_where_that_is_safe():
     assert correct_if_safe(votes, votes, confusion, np.nan) is None
     assert correct_if_safe(votes / 10, votes / 10, confusion, 0) is None
     assert correct_if_safe(votes, votes, np.array([[520.0, 480], [480, 520]]), 0) is None
+
+
+def corrected_share(shares):
+    """Of the first label, in photos that hold these shares of it; None if they are left alone."""
+    confusion = np.array([[800.0, 200], [200, 800]])
+    votes = 100 * np.stack([shares, np.subtract(1, shares)], axis=1) @ confusion / 1000
+    sums = votes @ confusion / 1000  # calibrated for the training mix
+    found = correct_if_shifted(votes, sums, confusion, 0)
+    if found is None:
+        return None
+    assert np.allclose(found.sum(axis=1), 100)
+    return found[:, 0].sum() / found.sum()
+
+
+@pytest.mark.parametrize("times", [3, 3000])
+def test_only_a_shift_beyond_the_photos_own_variation_is_corrected(times):
+    assert corrected_share([0.5, 0.5] * times) is None
+    assert corrected_share([0.3, 0.9] * times) is None
+    # Halfway from the best labels' 74% to the true 90%; the probabilities say 64%.
+    assert corrected_share([0.85, 0.95] * times) == pytest.approx(0.82)
 
 
 def test_the_reef_interval_and_the_difference_cover_on_a_nested_survey():

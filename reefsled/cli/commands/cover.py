@@ -112,7 +112,7 @@ def cover(
         options.refuse_to_overwrite(path, *inputs, Path(mapping) if mapping else None)
 
     from reefsled.reports.cover_files import export_cover
-    from reefsled.reports.cover_methods import cautions
+    from reefsled.reports.cover_methods import cautions, how_to_audit
     from reefsled.reports.frozen import is_bundle, open_bundle
     from reefsled.stats.cover_table import CoverOptions
     from reefsled.survey.model_file import load_model
@@ -149,7 +149,7 @@ def cover(
     excluded = table.survey.excluded
     note_list("Reasons for excluding photos", [f"{why}: {n:,}" for why, n in excluded.items()])
     _show(table, whole=not outputs)
-    for text in cautions(table):
+    for text in cautions(table) + ([] if bundle else how_to_audit(table)):
         note(text)
     note_list(f"To reach ±{precision:g} percentage points", table.advice(), most=10)
     if outputs:

@@ -84,9 +84,10 @@ def test_a_dive_annotated_again_keeps_its_strata_as_in_the_export(new_dive, acco
     assert_as_exported(["Dive"])
 
 
-def test_an_unreviewed_dive_is_corrected_as_in_the_export(shore, tmp_path, run):
+def test_an_unreviewed_dive_is_corrected_as_in_the_export(shore, tmp_path, run, monkeypatch):
     from scripts.link_rig import simulate_dive
 
+    monkeypatch.setattr("reefsled.stats.corrections.SHIFTS", (-1, 0))  # any mix is corrected
     simulate_dive(tmp_path / "store", 15, labels=6)
     run("shore", "import", tmp_path / "store", "--data", shore.folder, "--crop-mb", 0)
     assert live().survey.corrected.all()

@@ -88,7 +88,7 @@ def test_a_bundle_holds_what_its_figures_rest_on(bring, bundle, dive, tmp_path):
     (cut := tmp_path / "cut.zip").write_bytes(bundle.read_bytes()[:5000])
     changes = {
         "has changed since": ("points.csv", lambda data: data.replace(b"T1", b"T2", 1)),
-        "newer reefsled": ("result.json", lambda data: data.replace(b'mat": 1', b'mat": 2', 1)),
+        "newer reefsled": ("result.json", lambda data: data.replace(b'mat": ', b'mat": 9', 1)),
         "does not list": ("result.json", lambda data: data.replace(b"sample.", b"../sample.")),
     }
     for cause, change in {**changes, "not a whole frozen": None}.items():
