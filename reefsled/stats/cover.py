@@ -1,12 +1,4 @@
-"""Cover with its two intervals: the machine's probabilities plus the sample's mean residual.
-
-With p the machine's probabilities, v the first person's label and y the expert's, a cell holds
-
-    Σ_all p  +  Σ_reviewed (1 + a) (v − p)  +  Σ_expert (1 + a + b) (y − v)
-
-points of each label, where a review stands for a waiting points and a check for b points that
-only volunteers saw. Where an expert was the first person, v = y.
-"""
+"""Cover with its two intervals: for the points themselves, and for the reef that they sample."""
 
 from __future__ import annotations
 
@@ -15,26 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reefsled.stats.intervals import Z, effective_size, student_t, unaudited_reach, wilson
+from reefsled.stats.point_totals import PointTotals
 from reefsled.stats.replicates import as_patchy_as_the_rest, between_replicates, choose_replicates
-from reefsled.stats.review_variance import Stage, blocks
-from reefsled.stats.sample import (
-    NO_LABEL,
-    Flags,
-    Floats,
-    Ints,
-    Reviews,
-    Tally,
-    Waiting,
-    expand_checks,
-    expand_queue,
-    numbered,
-    ratio,
-    sum_by,
-)
+from reefsled.stats.sample import Flags, Floats, Ints, Reviews, Tally, Waiting, numbered, ratio
 
 NOT_COUNTED = -1
-_DRIFT_DAMPING = 20  # points: a handful of reviews proves little
-_DUST = 1e-3  # points: what rounding leaves of nothing
 
 
 @dataclass(frozen=True)
@@ -91,117 +68,30 @@ def estimate_cover(
     labels of a group, or NOT_COUNTED. With `reviews`, `waiting` must hold every other point.
     """
     cell = np.zeros(len(tally.points), np.int64) if cell is None else cell
-    cells = int(cell.max(initial=0)) + 1
     column = np.arange(tally.sums.shape[1]) if column is None else column
-    width = int(column.max(initial=0)) + 2
-    column = column % width  # what is not counted gathers in a last column
-    unit, units = numbered(cell, choose_replicates(cell)[0] if replicate is None else replicate)
-    unit_cell = np.zeros(units, np.int64)
-    unit_cell[unit] = cell
-
-    sums = _gather(tally.sums, column, width)
-    totals, points = sum_by(unit, sums, units), sum_by(unit, tally.points, units)
-    known: Floats = np.zeros((cells, width))
-    if tally.known is not None:
-        extra = sum_by(unit, _gather(tally.known, column, width), units)
-        totals, points = totals + extra, points + extra.sum(axis=1)
-        known = sum_by(unit_cell, extra, cells)
-    count = sum_by(unit_cell, points, cells)
-    reviewed, sampled = known.sum(axis=1), np.zeros(cells)
-    # Points that no sample stands for, and what they are now taken to be.
-    unaudited: Floats = count - reviewed
-    unchecked: Floats = np.zeros(cells)
-    machine_mass = sum_by(cell, sums, cells)
-    by_machine = machine_mass.sum(axis=1) > 0
-    volunteer_mass: Floats = np.zeros((cells, width))
-    stages: list[Stage] = []
-    drift: Floats = np.zeros((cells, width))
-
+    width = int(column.max(initial=0)) + 2  # what is not counted gathers in a last column
+    unit = numbered(cell, choose_replicates(cell)[0] if replicate is None else replicate)[0]
+    totals = PointTotals(tally, cell, unit, column % width, width)
     if reviews is not None and len(reviews.row):
         if waiting is None:
             raise ValueError("reviews need the waiting points too")
-        at, at_unit = cell[reviews.row], unit[reviews.row]
-        expert = reviews.expert != NO_LABEL
-        check = reviews.checked & expert & (reviews.volunteer != NO_LABEL)
-        first = column[np.where(expert & ~check, reviews.expert, reviews.volunteer)]
-        final = np.where(expert, column[reviews.expert], first)
-        # Each point gets an even part of its row's probability beyond the top five, so that the
-        # points' predictions add up to the very sums that their residuals correct.
-        beyond = ratio(sums - _gather(tally.top_sums, column, width), tally.points[:, None])
+        totals.add_reviews(reviews, waiting)
 
-        def machine_residuals(part: Ints) -> Floats:
-            top = _scatter(column[reviews.suggestions[part]], reviews.confidences[part], width)
-            residuals = -top - beyond[reviews.row[part]]
-            residuals[np.arange(len(part)), first[part]] += 1
-            return residuals
-
-        def volunteer_residuals(part: Ints) -> Floats:
-            places = np.stack([final[part], first[part]], axis=1)
-            return _scatter(places, np.broadcast_to([1.0, -1.0], places.shape), width)
-
-        queue = expand_queue(reviews, waiting, cell, cells)
-        worth = 1 + queue.stands_for
-        checks = expand_checks(reviews, worth, cell, cells)
-        stages = [
-            Stage(queue, at, machine_residuals, reviews.cluster),
-            Stage(checks, at, volunteer_residuals),
-        ]
-        corrections = np.zeros((units, width))
-        for part in blocks(len(at), width):
-            corrections += sum_by(at_unit[part], machine_residuals(part) * worth[part, None], units)
-        labelled = _count(at, first, worth, cells, width)
-        corrected = sum_by(unit_cell, corrections, cells)
-        machine_mass += corrected - labelled
-        # The machine may be as far off on unaudited points as it proved to be on the others.
-        # Residuals that do not add up to 0 are of points with no machine's label, and no error.
-        wrong = corrected - _shares(labelled) * corrected.sum(axis=1, keepdims=True)
-        drift = wrong * ratio(queue.unsampled, labelled.sum(axis=1) + _DRIFT_DAMPING)[:, None]
-        relabelled = (worth + checks.stands_for) * check
-        totals += corrections + _count(at_unit, final, relabelled, units, width)
-        totals -= _count(at_unit, first, relabelled, units, width)
-        volunteer_mass = _count(at, first, worth * ~expert, cells, width)
-        known = known + _count(at, final, expert * 1.0, cells, width)
-        reviewed = reviewed + np.bincount(at, minlength=cells)
-        sampled = sum_by(at, (queue.stands_for > 0) * 1.0, cells)
-        unaudited, unchecked = queue.unsampled, checks.unsampled
-
-    # Experts' labels are certain. The other points are shared out, none below zero.
-    rest = np.maximum(sum_by(unit_cell, totals, cells) - known, 0)
-    unknown = (count - known.sum(axis=1))[:, None]
-    # Points with no label at all are taken to be like the others.
-    held = known + _shares(np.where(rest.sum(axis=1, keepdims=True) > _DUST, rest, known)) * unknown
-    machine_mass = np.where(machine_mass.max(axis=1, keepdims=True) > _DUST, machine_mass, held)
-    points = points * totals.any(axis=1)
+    held = totals.held()
     counted = held[:, :-1].sum(axis=1, keepdims=True)
     cover = np.minimum(ratio(held[:, :-1], counted), 1)
+    variance, margin = _review_error(totals, cover, counted)
+    down, up = ratio(_allowance(totals, held)[..., :-1], counted)
+    least, most = _possible(totals)
+    low = np.minimum(np.maximum(cover - np.sqrt(margin + down**2), least), cover)
+    high = np.maximum(np.minimum(cover + np.sqrt(margin + up**2), most), cover)
 
-    variance, margin = np.zeros_like(cover), np.zeros_like(cover)
-    for stage in stages:
-        part_variance, degrees = stage.variance(cover)
-        variance += ratio(part_variance, counted**2)
-        margin += ratio(part_variance, counted**2) * student_t(degrees)[:, None] ** 2
-    reach = np.add(
-        unaudited_reach(machine_mass, unaudited), unaudited_reach(volunteer_mass, unchecked)
+    points = totals.unit_points * totals.by_unit.any(axis=1)
+    between, degrees = between_replicates(
+        totals.by_unit[:, :-1], points, totals.unit_cell, totals.cells
     )
-    reach = np.hypot(reach, np.maximum([-drift, drift], 0))
-    down, up = ratio(reach[..., :-1], counted)
-    extreme = known[:, :-1].sum(axis=1, keepdims=True) + unknown
-    low = np.maximum(cover - np.sqrt(margin + down**2), ratio(known[:, :-1], extreme))
-    high = np.minimum(cover + np.sqrt(margin + up**2), ratio(known[:, :-1] + unknown, extreme))
-    low, high = np.minimum(low, cover), np.maximum(high, cover)
-
-    # Replicates differ by their reviews' errors too, so those are not added a second time.
-    between, degrees = between_replicates(totals[:, :-1], points, unit_cell, cells)
-    t = student_t(degrees)[:, None]
-    by_replicates = (
-        wilson(cover, effective_size(cover, between, counted), t)[0],
-        wilson(cover, effective_size(cover, as_patchy_as_the_rest(cover, between), counted), t)[1],
-    )
-    # Replicates that agree by luck cannot beat the error of the points and of their review.
-    by_points = np.sqrt(np.square(wilson(cover, counted, np.array(Z))) + margin)
-    below, above = np.maximum(by_replicates, by_points)
-    between = np.maximum(between, ratio(cover * (1 - cover), counted) + variance)
-    replicates = np.bincount(unit_cell[points > 0], minlength=cells)
+    below, above = _reef_reach(cover, counted, between, degrees, margin)
+    replicates = np.bincount(totals.unit_cell[points > 0], minlength=totals.cells)
     empty = np.where(counted > 0, 0, np.nan)
     alone = empty + np.where(replicates > 1, 0, np.nan)[:, None]
     return Cover(
@@ -211,39 +101,60 @@ def estimate_cover(
         reef_low=np.clip(cover - np.hypot(below, down), 0, low) + alone,
         reef_high=np.clip(cover + np.hypot(above, up), high, 1) + alone,
         review_variance=variance,
-        reef_variance=between + alone,
+        reef_variance=np.maximum(between, ratio(cover * (1 - cover), counted) + variance) + alone,
         allowance=np.maximum(down, up),
-        not_counted=ratio(held[:, -1], count),
-        points=_whole(count),
-        reviewed=_whole(reviewed),
-        by_experts=_whole(known.sum(axis=1)),
-        sampled=_whole(sampled),
-        unaudited=ratio(unaudited, count),
-        unchecked=ratio(unchecked, count),
-        by_machine=by_machine,
+        not_counted=ratio(held[:, -1], totals.points),
+        points=_whole(totals.points),
+        reviewed=_whole(totals.reviewed),
+        by_experts=_whole(totals.known.sum(axis=1)),
+        sampled=_whole(totals.sampled),
+        unaudited=ratio(totals.unaudited, totals.points),
+        unchecked=ratio(totals.unchecked, totals.points),
+        by_machine=totals.by_machine,
         replicates=replicates,
         degrees=degrees,
     )
 
 
-def _shares(counts: Floats) -> Floats:
-    return ratio(counts, counts.sum(axis=1, keepdims=True))
+def _review_error(totals: PointTotals, cover: Floats, counted: Floats) -> tuple[Floats, Floats]:
+    """The samples' variance of cover, and the square of its 95% margin."""
+    variance, margin = np.zeros_like(cover), np.zeros_like(cover)
+    for stage in totals.stages:
+        part, degrees = stage.variance(cover)
+        variance += ratio(part, counted**2)
+        margin += ratio(part, counted**2) * student_t(degrees)[:, None] ** 2
+    return variance, margin
 
 
-def _gather(by_label: Floats, column: Ints, width: int) -> Floats:
-    gathered = np.zeros((width, len(by_label)))
-    for label, place in enumerate(column):
-        gathered[place] += by_label[:, label]
-    return gathered.T
+def _allowance(totals: PointTotals, held: Floats) -> Floats:
+    """(2, cells, width): how many points with no sample each label may lose and gain."""
+    reach = np.add(
+        unaudited_reach(totals.unaudited_mass(held), totals.unaudited),
+        unaudited_reach(totals.volunteer_mass, totals.unchecked),
+    )
+    return np.hypot(reach, np.maximum([-totals.drift, totals.drift], 0))
 
 
-def _scatter(places: Ints, values: Floats, width: int) -> Floats:
-    rows = np.arange(len(places)).repeat(places.shape[1])
-    return _count(rows, places.ravel(), values.ravel(), len(places), width)
+def _possible(totals: PointTotals) -> tuple[Floats, Floats]:
+    """Cover if none, and if all, of the points that no expert has labelled had each label."""
+    known, unknown = totals.known[:, :-1], totals.unknown
+    extreme = known.sum(axis=1, keepdims=True) + unknown
+    return ratio(known, extreme), ratio(known + unknown, extreme)
 
 
-def _count(row: Ints, column: Ints, weights: Floats, rows: int, width: int) -> Floats:
-    return sum_by(row * width + column, weights, rows * width).reshape(rows, width)
+def _reef_reach(
+    cover: Floats, counted: Floats, between: Floats, degrees: Floats, margin: Floats
+) -> Floats:
+    """(2, cells, columns): how far the reef's interval reaches down and up, less the allowance."""
+    # Replicates differ by their reviews' errors too, so those are not added a second time.
+    t = student_t(degrees)[:, None]
+    by_replicates = (
+        wilson(cover, effective_size(cover, between, counted), t)[0],
+        wilson(cover, effective_size(cover, as_patchy_as_the_rest(cover, between), counted), t)[1],
+    )
+    # Replicates that agree by luck cannot beat the error of the points and of their review.
+    by_points = np.sqrt(np.square(wilson(cover, counted, np.array(Z))) + margin)
+    return np.maximum(by_replicates, by_points)
 
 
 def _whole(counts: Floats) -> Ints:
