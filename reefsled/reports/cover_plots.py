@@ -81,6 +81,7 @@ def along_transects(stretches: CoverTable, column: int) -> str | None:
             middles, cover = np.cumsum(counts) - (counts - 1) / 2, stretches.found.cover[cells]
             # Matplotlib leaves a name that starts with an underscore out of the legend.
             axes.plot(middles, 100 * cover[:, column], ".-", label=" " + _short(name))
+        axes.locator_params(axis="x", integer=True)
         axes.set(ylim=(0, None), xlabel="Photo", ylabel=f"{_short(stretches.names[column])} (%)")
         if len(tracks) > 1:
             figure.legend(loc="outside lower center", ncols=2, fontsize="small")

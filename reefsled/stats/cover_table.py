@@ -19,6 +19,7 @@ from reefsled.survey.errors import ReefsledError
 
 __all__ = ["CoverOptions", "CoverTable", "cover_by", "cover_of_cells"]
 
+BLANK = "(blank)"
 NO_GROUP = "No group"
 RUNS = "run of photos"
 _NESTING = ("site", "dive", "transect")
@@ -46,7 +47,7 @@ class CoverTable:
         return [*self.by, *_FIGURES, *_COUNTS]
 
     def title(self, cell: int) -> str:
-        return ", ".join("(blank)" if v is None else str(v) for v in self.keys[cell]) or "All"
+        return ", ".join(BLANK if v is None else str(v) for v in self.keys[cell]) or "All"
 
     def rows(self) -> Iterator[list[object]]:
         """The tidy table under `header`, in percent."""

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reefsled.stats.answers import ReviewFile, Vocabulary, read_answers
+from reefsled.stats.answers import Vocabulary, read_answers
 from reefsled.stats.gather import KEYS, PLACES, UNORDERED, Gatherer, joined
 from reefsled.stats.model_matrices import abundance, correct_dives, model_matrices
 from reefsled.stats.photo_columns import PhotoColumns, column_key, in_natural_order
+from reefsled.stats.review_files import GROUP, POSITIONS, ReviewReader, note_strange_labels
 from reefsled.stats.sample import (
     NO_LABEL,
     Flags,
@@ -28,21 +29,18 @@ from reefsled.stats.sample import (
     sum_by,
 )
 from reefsled.survey import coralnet, points_table
-from reefsled.survey.annotations import read_annotations, stream_annotations
+from reefsled.survey.annotations import stream_annotations
 from reefsled.survey.errors import InputError
 from reefsled.survey.label_mapping import known_labels
 from reefsled.survey.label_roles import is_not_seabed
 from reefsled.survey.labels import Label, describe_labels
 from reefsled.survey.manifest import Manifest
-from reefsled.survey.tables import open_table
 
-_GROUP = "Functional Group"
 _MOST_DELETED = 0.25  # of a table's rows: above what tidying away tape and fish takes
 _SOURCES = {"year": "date", "depthband": "depth"}
-_POSITIONS = ("point", "row", "col")
 _COLUMNS = (
-    *(name for name in coralnet.HEADINGS if name not in _POSITIONS),
-    *("machine", "edited", "excluded", _GROUP, *KEYS),
+    *(name for name in coralnet.HEADINGS if name not in POSITIONS),
+    *("machine", "edited", "excluded", GROUP, *KEYS),
     *(name for name in points_table.REVIEW_HEADER if name != points_table.BATCH),
 )
 
@@ -97,12 +95,17 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
     voting = bool(options.manifests) and options.method == "default"
     gatherer = Gatherer(labels, wanted, options.method, options.random_sample, voting)
     apart = bool(options.reviewed or options.volunteers)
-    names = _photo_names(paths, options) if apart else []
+    given = [
+        *(label for manifest in options.manifests.values() for label in manifest.labels),
+        *options.labels,
+        *known_labels(options.labelset, options.mapping),
+    ]
+    reader = ReviewReader(paths if apart else [], options.labelset, options.mapping, given)
     experts, volunteers = (
-        _read_reviews(path, options, names, labels, notes) if path else None
+        reader.read(path, labels, notes) if path else None
         for path in (options.reviewed, options.volunteers)
     )
-    columns = {*_COLUMNS, *wanted, *((*_POSITIONS, "date", "year") if apart else ())}
+    columns = {*_COLUMNS, *wanted, *((*POSITIONS, "date", "year") if apart else ())}
     columns.update(PLACES if places else ())
     grouped: dict[str, str] = {}
     for path in paths:
@@ -119,8 +122,8 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
                 all_machine = _all_machine(path, block, apart, notes)
             if "file" not in block:
                 block = block.with_columns(file=pl.lit(str(path), pl.Categorical))
-            if _GROUP in block and not options.mapping:
-                grouped.update(block.select("label", _GROUP).drop_nulls().unique().rows())
+            if GROUP in block and not options.mapping:
+                grouped.update(block.select("label", GROUP).drop_nulls().unique().rows())
             answers = read_answers(
                 path, block, labels, all_machine=all_machine, experts=experts, volunteers=volunteers
             )
@@ -131,13 +134,12 @@ def read_survey(paths: Sequence[Path], options: CoverOptions, *, places: bool = 
         grouped = {**(file.groups if file else {}), **grouped}
     if not labels.texts:
         raise InputError(paths[0], "has no labelled point")
-    described = [
-        *(Label(code, group=group) for code, group in sorted(grouped.items())),
-        *(label for manifest in options.manifests.values() for label in manifest.labels),
-        *options.labels,
-        *known_labels(options.labelset, options.mapping),
-    ]
-    return _finish(gatherer, options, describe_labels(labels.texts, described), paths[0], notes)
+    described = [*(Label(code, group=group) for code, group in sorted(grouped.items())), *given]
+    survey = _finish(gatherer, options, describe_labels(labels.texts, described), paths[0], notes)
+    if survey.reviews is not None:
+        by_machine = survey.tally.sums.sum(axis=0) + survey.tally.top_sums.sum(axis=0) != 0
+        notes += note_strange_labels(survey.reviews, survey.labels, by_machine, given)
+    return survey
 
 
 def _read_ahead(stream: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -148,31 +150,6 @@ def _read_ahead(stream: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         while (block := coming.result()) is not None:
             coming = reader.submit(next, blocks, None)
             yield block
-
-
-def _photo_names(paths: Sequence[Path], options: CoverOptions) -> list[str]:
-    """Only all of them together tell which photo a review's Name means."""
-    streams = (
-        stream_annotations(path, require=["label"], columns=[], labelset=options.labelset)
-        for path in paths
-    )
-    return [name for stream in streams for block in stream for name in block["photo"].unique()]
-
-
-def _read_reviews(
-    path: Path, options: CoverOptions, names: list[str], labels: Vocabulary, notes: list[str]
-) -> ReviewFile:
-    columns = ["label", "machine", "edited", _GROUP, *_POSITIONS]
-    read = read_annotations(
-        path, require=["label"], columns=columns, labelset=options.labelset, mapping=options.mapping
-    )
-    if read.points["row"].is_null().all() and path.is_file() and path.suffix.lower() != ".cpc":
-        open_table(path, coralnet.HEADINGS, ["point"])  # or nothing says which point a row is of
-    notes += read.notes
-    file = ReviewFile(path, read.points, names, labels)
-    if _GROUP in read.points and not options.mapping:
-        file.groups.update(read.points.select("label", _GROUP).drop_nulls().unique().rows())
-    return file
 
 
 def _all_machine(path: Path, block: pl.DataFrame, reviewed_apart: bool, notes: list[str]) -> bool:

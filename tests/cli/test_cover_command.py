@@ -356,6 +356,15 @@ def test_deferred_points_finished_in_cpce_count_and_the_advice_gives_an_audit(
     assert found == [(deferred.sum() + 50, "audited")]
 
 
+def test_reviewers_slips_are_mended_or_named(survey, save, run, tmp_path):
+    typed = pl.col("Label code").replace({"Sand": "Sand.", "Tape": "Tpae"})
+    reviews = save(signed(survey, HEAD).filter(HEAD).with_columns(typed)[:, :6], "reviews.csv")
+    done = run("cover", save(survey), "--reviewed", reviews, "-o", tmp_path / "c.csv")
+    assert pl.read_csv(tmp_path / "c.csv")["Label"].to_list() == sorted([*CODES, "Tpae"])
+    assert "'Sand.' is read as 'Sand'" in done.stderr
+    assert "neither the machine nor a label set has: Tpae." in done.stderr
+
+
 def test_abundance_copes_with_the_singular_matrix_of_galapagos(data, cover):
     table = cover(data / "labels/galapagos/annotations.csv.gz", method="abundance")
     assert table["Cover"].min() >= 0

@@ -151,7 +151,11 @@ def cover(
     _show(table, whole=not outputs)
     for text in cautions(table) + ([] if bundle else how_to_audit(table)):
         note(text)
-    note_list(f"To reach ±{precision:g} percentage points", table.advice(), most=10)
+    title, advice = f"To reach ±{precision:g} percentage points", table.advice()
+    if len(table.keys) > 1:
+        note_list(f"{title}, in the groups that fall short", advice, most=10)
+    elif advice:
+        note(f"{title}:\n  {advice[0]}")
     if outputs:
         say(f"Wrote {', '.join(map(str, outputs.values()))}.")
     if bundle:
@@ -185,6 +189,8 @@ def _compare_with_frozen(bundle: Bundle, table: CoverTable) -> None:
 
 def _show(table: CoverTable, *, whole: bool) -> None:
     """The figures themselves, unless they are many and have gone to a file."""
+    from reefsled.stats.cover_table import BLANK
+
     found, skip = table.found, len(table.by)
     say(f"{found.points.sum():,} points; people's labels are used for {found.reviewed.sum():,}.")
     if left_out := found.not_counted @ found.points / max(found.points.sum(), 1):
@@ -203,6 +209,8 @@ def _show(table: CoverTable, *, whole: bool) -> None:
             ["" if v is None else f"{v:.1f}" if isinstance(v, float) else str(v) for v in row]
             for row in shown
         ]
+        for row in cells:
+            row[:skip] = [key or BLANK for key in row[:skip]]
         cells.insert(0, header)
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         say("\n".join("  ".join(map(str.rjust, row, widths)) for row in cells))
