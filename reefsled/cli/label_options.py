@@ -20,3 +20,8 @@ MetadataFile = Annotated[
     Path | None,
     typer.Option("--metadata", help="A table with a row for each photo: site, date, depth..."),
 ]
+
+
+def column_names(typed: list[str] | None) -> list[str]:
+    """Of a `--by` that is repeated, or has commas, or both."""
+    return [name.strip() for names in typed or [] for name in names.split(",") if name.strip()]

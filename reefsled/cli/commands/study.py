@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from reefsled.cli import options
-from reefsled.cli.label_options import LabelMap, MetadataFile
+from reefsled.cli.label_options import LabelMap, MetadataFile, column_names
 from reefsled.cli.terminal import note, note_list, say
 from reefsled.survey.errors import InputError
 
@@ -86,7 +86,7 @@ def study(
     panel = read_panel(
         files,
         reference=reference,
-        by=[name.strip() for name in by.split(",") if name.strip()],
+        by=column_names([by]),
         metadata=metadata,
         photos=photos,
         labelset=labelset,

@@ -19,6 +19,10 @@ Dives = Annotated[
     list[str] | None,
     typer.Option("--dive", help="A dive's id, or its start; may be repeated.  [default: all]"),
 ]
+By = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN,...", help="Such as Dive, Site, Transect or Depth band."),
+]
 CropMb = Annotated[
     float, typer.Option(min=0, max=1e6, help="Megabytes of crops for review, of each dive.")
 ]

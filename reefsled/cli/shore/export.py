@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from reefsled.cli.commands.cover import Level
-from reefsled.cli.label_options import MetadataFile
+from reefsled.cli.label_options import MetadataFile, column_names
 from reefsled.cli.options import LabelSetFile, refuse_to_overwrite
-from reefsled.cli.shore import Data, Dives
+from reefsled.cli.shore import By, Data, Dives
 from reefsled.cli.terminal import note, note_list, say
 from reefsled.survey.errors import InputError
 
@@ -33,10 +33,7 @@ def export(
     data: Data,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
     dive: Dives = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN,...", help="Such as Dive, Site, Transect or Depth band."),
-    ] = None,
+    by: By = None,
     level: Annotated[Level, typer.Option(case_sensitive=False)] = Level.label,
     labelset: LabelSetFile = None,
     metadata: MetadataFile = None,
@@ -63,7 +60,7 @@ def export(
     if kind is Kind.points:
         write_points(output, dives)
     else:
-        columns = [name.strip() for names in by or [] for name in names.split(",") if name.strip()]
+        columns = column_names(by)
         asked = CoverOptions(by=columns, level=level.value, labelset=labelset, metadata=metadata)
         table = write_cover(dives, {kind.value: output}, asked, taxa)
         for text in dict.fromkeys([*table.survey.notes, *cautions(table)]):

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from reefsled.cli.commands.cover import Level
-from reefsled.cli.label_options import MetadataFile
+from reefsled.cli.label_options import MetadataFile, column_names
 from reefsled.cli.options import LabelSetFile
-from reefsled.cli.shore import Data, Dives
+from reefsled.cli.shore import By, Data, Dives
 from reefsled.cli.terminal import note, say
 from reefsled.survey.errors import InputError
 
@@ -25,10 +25,7 @@ def freeze(
         Path | None, typer.Option("--output", "-o", metavar="ZIP", help="Write a copy here too.")
     ] = None,
     dive: Dives = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN,...", help="Such as Dive, Site, Transect or Depth band."),
-    ] = None,
+    by: By = None,
     level: Annotated[Level, typer.Option(case_sensitive=False)] = Level.label,
     replicate: Annotated[
         str | None,
@@ -50,7 +47,7 @@ def freeze(
     from reefsled.survey.atomic import write_bytes
 
     options = CoverOptions(
-        by=[column.strip() for names in by or [] for column in names.split(",") if column.strip()],
+        by=column_names(by),
         level=level.value,
         replicate=replicate,
         depth_band_m=depth_band,
