@@ -16,10 +16,9 @@ from reefsled.survey.photos import find_photos
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 # The child reports its own high-water mark: rusage would start from this process's size.
-_CHILD = (
-    "import atexit, runpy, sys;"
+_REPORT = (
+    "import atexit, sys;"
     "atexit.register(lambda: sys.stderr.write(open('/proc/self/status').read()));"
-    "runpy.run_module('reefsled', run_name='__main__')"
 )
 
 
@@ -33,8 +32,14 @@ class Cost:
 
 
 def measure_command(*arguments: object) -> Cost:
+    return measure_python(
+        "import runpy; runpy.run_module('reefsled', run_name='__main__')", *arguments
+    )
+
+
+def measure_python(code: str, *arguments: object) -> Cost:
     start = time.perf_counter()
-    command = [sys.executable, "-c", _CHILD, *map(str, arguments)]
+    command = [sys.executable, "-c", _REPORT + code, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True)
     seconds = time.perf_counter() - start
     if done.returncode:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reefsled.cli import options
-from reefsled.cli.label_options import LabelMap, MetadataFile
+from reefsled.cli.label_options import LabelMap, MetadataFile, column_names
 from reefsled.cli.terminal import EXIT_PARTIAL, note, note_list, say
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def cover(
     from reefsled.survey.photos import find_photos
 
     asked = CoverOptions(
-        by=[name.strip() for names in by or [] for name in names.split(",") if name.strip()],
+        by=column_names(by),
         level=level.value,
         method=method.value,
         reviewed=reviewed,
