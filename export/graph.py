@@ -22,7 +22,8 @@ class Graph:
     """
 
     def __init__(self, name: str, shape: Sequence[int], dtype: type[np.generic]) -> None:
-        self.input = name
+        self.input, self.input_shape = name, shape
+        self.metadata: dict[str, str] = {}
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._input = helper.make_tensor_value_info(name, kind, [BATCH, *shape])
         self._nodes: list[onnx.NodeProto] = []
@@ -83,12 +84,14 @@ class Graph:
         nodes, used = _leading_to(self._nodes + nodes, set(outputs))
         constants = [constant for constant in self._constants if constant.name in used]
         graph = helper.make_graph(nodes, "reefsled", [self._input], described, constants)
-        return helper.make_model(
+        model = helper.make_model(
             graph,
             opset_imports=[helper.make_opsetid("", OPSET)],
             ir_version=IR_VERSION,
             producer_name="reefsled",
         )
+        helper.set_model_props(model, self.metadata)
+        return model
 
     def _constant(self, value: ArrayLike) -> str:
         array = np.asarray(value)

@@ -6,6 +6,7 @@ The batch is fixed, because XNNPACK in `tflite-runtime` takes no tensor of unkno
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,9 +24,10 @@ _TYPES = {
     np.dtype(np.int32): schema.TensorType.INT32,
     np.dtype(np.uint8): schema.TensorType.UINT8,
 }
-_LAST = [0, 2, 3, 1]
+_LAST, _FIRST = [0, 2, 3, 1], [0, 3, 1, 2]
 _UNARY = {"Abs": "ABS", "Exp": "EXP", "Log": "LOG", "Sqrt": "SQRT", "Cast": "CAST"}
 _BINARY = {"Add": "ADD", "Sub": "SUB", "Mul": "MUL", "Div": "DIV"}
+_ANY_ORDER = {*_UNARY, *_BINARY, "Clip", "Concat", "Slice"}  # of axes
 
 
 def to_tflite(model: onnx.ModelProto, *, batch: int) -> bytes:
@@ -61,27 +63,35 @@ class _Lowering:
 
     def lower(self, node: onnx.NodeProto) -> None:
         kind, inputs, out = node.op_type, list(node.input), node.output[0]
-        x = inputs[0]
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        axis_of = list(range(len(self.shapes[out])))
+        follows = all(name in self.twins or self.is_scalar(name) for name in inputs)
+        if kind == "AveragePool" or (kind in _ANY_ORDER and follows):
+            inputs = [name if self.is_scalar(name) else self.channels_last(name) for name in inputs]
+            out, axis_of = self.turned(out), _FIRST
+        x = inputs[0]
         if kind == "Conv":
-            self.convolve(self.channels_last(x), inputs[1:], attributes, self.turned(out))
+            self.convolve(x, inputs[1:], attributes, self.turned(out))
+        elif kind == "AveragePool":
+            (height, width), (down, across) = attributes["kernel_shape"], attributes["strides"]
+            pool = {"filterHeight": height, "filterWidth": width, "padding": schema.Padding.VALID}
+            self.emit("AVERAGE_POOL_2D", [x], out, "Pool2D", strideH=down, strideW=across, **pool)
         elif kind == "Clip" and [self.constants[name] for name in inputs[1:]] == [0, 6]:
-            self.emit("RELU6", [self.channels_last(x)], self.turned(out))
-        elif kind == "Add" and all(name in self.twins for name in inputs):
-            self.emit("ADD", [self.twins[name] for name in inputs], self.turned(out), "Add")
+            self.emit("RELU6", [x], out)
         elif kind in _UNARY:
             self.emit(_UNARY[kind], [x], out)
         elif kind in _BINARY:
             self.emit(_BINARY[kind], inputs, out, kind)
         elif kind in ("Reshape", "Identity"):
-            self.emit("RESHAPE", [x, self.integers(self.shapes[out])], out)
+            self.reshape(x, out)
         elif kind == "Transpose":
             self.emit("TRANSPOSE", [x, self.integers(attributes["perm"])], out)
         elif kind == "Concat":
-            self.emit("CONCATENATION", inputs, out, "Concatenation", axis=attributes["axis"])
+            axis = axis_of[attributes["axis"]]
+            self.emit("CONCATENATION", inputs, out, "Concatenation", axis=axis)
         elif kind == "Slice":
-            begin = np.zeros(len(self.shapes[x]), int)
-            begin[self.constants[inputs[3]]] = self.constants[inputs[1]]
+            begin = np.zeros(len(axis_of), int)
+            begin[axis_of[self.constants[inputs[3]].item()]] = self.constants[inputs[1]].item()
             self.emit("SLICE", [x, self.integers(begin), self.integers(self.shapes[out])], out)
         elif kind == "ReduceSum":
             axes = self.integers(self.constants[inputs[1]])
@@ -104,19 +114,31 @@ class _Lowering:
             self.emit("BATCH_MATMUL", [left, right], out, "BatchMatMul")
 
     def convolve(self, x: str, numbers: Sequence[str], how: dict[str, Any], out: str) -> None:
-        kernels = self.constants[numbers[0]]
+        kernels, (down, across) = self.constants[numbers[0]], how["strides"]
         bias = numbers[1] if numbers[1:] else self.constant(np.zeros(len(kernels), np.float32))
-        # TFLite's SAME pads evenly, as ONNX does, for the odd sizes that the graphs use.
-        padding = schema.Padding.SAME if any(how.get("pads", ())) else schema.Padding.VALID
-        steps = {"strideH": how["strides"][0], "strideW": how["strides"][1], "padding": padding}
-        if how.get("group", 1) == 1:
-            inputs = [x, self.constant(kernels.transpose(_LAST)), bias]
-            self.emit("CONV_2D", inputs, out, "Conv2D", **steps)
+        squares, channels, rows, cols = self.shapes[x]
+        if channels == 1:  # neighbours that are always read together are quicker as channels
+            together = math.gcd(across, cols, kernels.shape[3])
+            image, across = f"{out}_input", across // together
+            self.shapes[image] = [squares, rows, cols // together, together]
+            self.reshape(x, image)
+            kernels = kernels.reshape(len(kernels), kernels.shape[2], -1, together)
         else:
-            inputs = [x, self.constant(kernels.transpose(1, 2, 3, 0)), bias]
+            image, kernels = self.channels_last(x), kernels.transpose(_LAST)
+        steps = {"strideH": down, "strideW": across, "padding": schema.Padding.VALID}
+        if how.get("group", 1) == 1:
+            self.emit("CONV_2D", [image, self.constant(kernels), bias], out, "Conv2D", **steps)
+        else:
+            inputs = [image, self.constant(kernels.swapaxes(0, 3)), bias]
             self.emit(
                 "DEPTHWISE_CONV_2D", inputs, out, "DepthwiseConv2D", depthMultiplier=1, **steps
             )
+
+    def reshape(self, x: str, out: str) -> None:
+        self.emit("RESHAPE", [x, self.integers(self.shapes[out])], out)
+
+    def is_scalar(self, name: str) -> bool:
+        return name in self.constants and self.constants[name].size == 1
 
     def turned(self, name: str) -> str:
         """Declare the twin of an image tensor that has its channels last."""
@@ -156,7 +178,7 @@ class _Lowering:
     ) -> None:
         for name in inputs:
             if name in self.twins and name not in self.index:  # made only with its channels last
-                self.emit("TRANSPOSE", [self.twins[name], self.integers([0, 3, 1, 2])], name)
+                self.emit("TRANSPOSE", [self.twins[name], self.integers(_FIRST)], name)
         code = getattr(schema.BuiltinOperator, kind)
         if code not in self.codes:
             self.codes.append(code)

@@ -7,8 +7,6 @@ so that a benchmark does not need PyTorch.
 
 from __future__ import annotations
 
-from functools import partial
-
 import cv2
 import numpy as np
 import onnxruntime
@@ -17,7 +15,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from reefsled.export.graph import Graph
-from reefsled.export.network import IMAGENET_MEAN, IMAGENET_SPREAD, convolution
+from reefsled.export.network import IMAGENET_MEAN, IMAGENET_SPREAD, folded
 
 WEIGHTS = "timm/efficientnet_b0.ra_in1k"
 CROP_PX = 224
@@ -29,7 +27,14 @@ def efficientnet_b0() -> bytes:
     """The network from crops (N, 3, 224, 224) to pooled features (N, 1280)."""
     graph = Graph("crops", [3, CROP_PX, CROP_PX], np.float32)
     node = graph.op
-    conv = partial(convolution, graph, load_file(hf_hub_download(WEIGHTS, "model.safetensors")))
+    weights = load_file(hf_hub_download(WEIGHTS, "model.safetensors"))
+
+    def conv(x: str, name: str, norm: str | None, stride: int = 1) -> str:
+        plain = weights[f"{name}.weight"], weights.get(f"{name}.bias")
+        kernels, biases = folded(weights, name, norm) if norm else plain
+        group = len(kernels) if kernels.shape[1] == 1 else 1
+        pads = [kernels.shape[2] // 2] * 4
+        return node("Conv", x, kernels, biases, group=group, pads=pads, strides=[stride] * 2)
 
     def swish(x: str) -> str:
         return node("Mul", x, node("Sigmoid", x))

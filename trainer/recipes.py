@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from reefsled.export import descriptors, network
+from reefsled.export import network, paper, textures
 from reefsled.export.classifier import Classifier, probabilities
 from reefsled.export.descriptors import Shape
 from reefsled.export.fisher import Mixtures, fisher_vectors
@@ -47,7 +47,7 @@ class Encoding:
 class Recipe:
     name: str
     preprocessing: Preprocessing
-    describe: Callable[[Graph, str], list[str]] = field(repr=False)  # a tensor for each encoding
+    describe: Callable[[Graph], list[str]] = field(repr=False)  # a tensor for each encoding
     encodings: tuple[Encoding, ...]
     variants: int  # altered copies of each training point
     components: int  # principal components that the SVMs are fitted on
@@ -65,7 +65,7 @@ class Recipe:
         It ends in descriptors, then in features, and at last in probabilities.
         """
         graph = Graph("patches", self.preprocessing.shape, np.uint8)
-        kinds = list(zip(self.describe(graph, graph.input), self.encodings, strict=True))
+        kinds = list(zip(self.describe(graph), self.encodings, strict=True))
         if not mixtures:
             return graph.finish({f"{x}_out": (x, how.shape.axes) for x, how in kinds})
         encoded = [
@@ -82,12 +82,15 @@ class Recipe:
 
 FAST = Recipe(
     name="fast",
-    preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=descriptors.FAST_PATCH_PX),
-    describe=lambda graph, patches: [descriptors.fast_descriptors(graph, patches)],
-    encodings=(Encoding(descriptors.FAST_SHAPE, 24, softness=4, window_sigmas=(2, 6)),),
+    preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=textures.PATCH_PX),
+    describe=textures.texture_descriptors,
+    encodings=(
+        Encoding(textures.CELLS_SHAPE, 12, softness=12, window_sigmas=(np.inf,)),
+        Encoding(textures.CENTRE_SHAPE, 12, softness=4, window_sigmas=(2,)),
+    ),
     variants=3,
-    components=320,
-    svm_c=1.8,
+    components=400,
+    svm_c=0.7,
 )
 
 PAPER = Recipe(
@@ -95,16 +98,14 @@ PAPER = Recipe(
     preprocessing=Preprocessing(
         shrink=1,
         octaves=1,
-        patch_px=descriptors.PAPER_PATCH_PX,
+        patch_px=paper.PAPER_PATCH_PX,
         colour="stretched-lab",
         px_per_cm=17.2,
         enlarge=False,
     ),
-    describe=lambda graph, patches: [descriptors.paper_descriptors(graph, patches)],
+    describe=paper.paper_descriptors,
     encodings=(
-        Encoding(
-            descriptors.PAPER_SHAPE, 10, 1, (np.inf,), variance_floor=1e-3, shared_mixture=True
-        ),
+        Encoding(paper.PAPER_SHAPE, 10, 1, (np.inf,), variance_floor=1e-3, shared_mixture=True),
     ),
     variants=0,
     components=1920,
@@ -114,24 +115,13 @@ PAPER = Recipe(
 
 def deep_recipe(weights: network.Weights) -> Recipe:
     """`fast`, and beside it Fisher vectors over a pretrained network's early layers."""
-    side = network.NETWORK_PATCH_PX
-
-    def describe(graph: Graph, patches: str) -> list[str]:
-        bank = descriptors.fast_descriptors(graph, patches, side)
-        return [bank, *network.network_descriptors(graph, patches, weights)]
-
-    fine, coarse, coarsest = network.NETWORK_SHAPES
-    layers = (
-        Encoding(fine, 8, softness=8, window_sigmas=(2.5,)),
-        Encoding(coarse, 4, softness=12, window_sigmas=(1.5,)),
-        Encoding(coarsest, 4, softness=16, window_sigmas=(1.5,)),
-    )
+    layers = (Encoding(shape, 12, 6, window_sigmas=(3,)) for shape in network.NETWORK_SHAPES)
     return replace(
         FAST,
         name="deep",
-        preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=side),
-        describe=describe,
-        encodings=FAST.encodings + layers,
+        preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=network.NETWORK_PATCH_PX),
+        describe=lambda graph: FAST.describe(graph) + network.network_descriptors(graph, weights),
+        encodings=(*FAST.encodings, *layers),
         components=512,
     )
 

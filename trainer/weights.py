@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from reefsled.export.graph import Graph
-from reefsled.export.network import Weights, network_descriptors
+from reefsled.export.network import NETWORK_PATCH_PX, Weights, network_descriptors
 from reefsled.survey.errors import InputError, ReefsledError
 
 NETWORK = "timm/mobilenetv2_100.ra_in1k"
@@ -23,9 +23,9 @@ def load_weights(place: Path | None) -> Weights:
     path = _downloaded() if place is None else place / _FILE if place.is_dir() else place
     try:
         weights = load_file(path)
-        network_descriptors(Graph("patches", [], np.uint8), "patches", weights)
         if weights["conv_stem.weight"].shape != _STEM_SHAPE or "bn2.weight" not in weights:
             raise KeyError("another network")
+        network_descriptors(Graph("patches", [1, NETWORK_PATCH_PX], np.uint8), weights)
     except (OSError, SafetensorError, KeyError) as error:
         raise InputError(path, f"does not hold the weights of {NETWORK} ({error})") from error
     return weights

@@ -18,16 +18,19 @@ _PROVIDERS = {
 _GPU_BATCH_FACTOR = 5
 
 
+def open_session(graph: bytes, *, gpu: bool = True) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # photos run side by side, which scales better
+    options.log_severity_level = 3
+    offered = onnxruntime.get_available_providers() if gpu else ["CPUExecutionProvider"]
+    providers = [name for name in _PROVIDERS if name in offered]
+    return onnxruntime.InferenceSession(graph, options, providers=providers)
+
+
 class OnnxRuntime:
     def __init__(self, graph: bytes) -> None:
-        self._graph = graph
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # photos run side by side, which scales better
-        options.log_severity_level = 3
-        offered = onnxruntime.get_available_providers()
-        providers = [name for name in _PROVIDERS if name in offered]
-        self._session = onnxruntime.InferenceSession(graph, options, providers=providers)
+        self._graph, self._session = graph, open_session(graph)
         provider = self._session.get_providers()[0]
         self._on_gpu = provider != "CPUExecutionProvider"
         patches = self._session.get_inputs()[0]

@@ -44,16 +44,28 @@ class Pyramid:
         for _ in range(1, self._shape[0]):
             self.levels.append(shrunk(self.levels[-1], 2))
 
+    def centres(self, points: Points) -> NDArray[np.intp]:
+        """The points' pixels in the first octave."""
+        return ((points + 0.5) * self._scale).astype(np.intp)
+
     def patches(self, points: Points) -> NDArray[np.uint8]:
         """(points, octaves, px, px, 3): in each octave, the square centred on the point's pixel."""
-        centres = ((points + 0.5) * self._scale).astype(np.intp)
+        centres, side = self.centres(points), self._shape[1]
         patches = np.empty((len(points), *self._shape), np.uint8)
-        side = self._shape[1]
-        for octave, level in enumerate(self.levels):
+        for octave in range(len(self.levels)):
             corners = (centres >> octave) - side // 2
             for point, (top, left) in enumerate(corners.tolist()):
-                patches[point, octave] = _square(level, top, left, side)
+                patches[point, octave] = self.cut(octave, top, left, side, side)
         return patches
+
+    def cut(self, octave: int, top: int, left: int, rows: int, cols: int) -> Pixels:
+        """A rectangle of an octave, mirrored where it passes the border."""
+        inside = self.levels[octave][max(top, 0) : top + rows, max(left, 0) : left + cols]
+        if inside.shape[:2] == (rows, cols):
+            return inside
+        above, before = max(-top, 0), max(-left, 0)
+        pads = above, rows - len(inside) - above, before, cols - inside.shape[1] - before
+        return np.asarray(cv2.copyMakeBorder(inside, *pads, cv2.BORDER_REFLECT_101))
 
 
 def within_reach(px_per_cm: float | None, pixels: int, how: Preprocessing) -> float | None:
@@ -104,14 +116,3 @@ def _stretched_lab(pixels: Pixels) -> Pixels:
     table = (np.arange(256)[:, None] - low) * 255 / np.maximum(high - low, 1)
     stretched = cv2.LUT(pixels, np.rint(table).clip(0, 255).astype(np.uint8)[None])
     return np.asarray(cv2.cvtColor(stretched, cv2.COLOR_RGB2Lab))
-
-
-def _square(level: Pixels, top: int, left: int, side: int) -> Pixels:
-    """A square of pixels, mirrored where it passes the border."""
-    inside = level[max(top, 0) : top + side, max(left, 0) : left + side]
-    rows, cols = inside.shape[:2]
-    if rows == cols == side:
-        return inside
-    above, before = max(-top, 0), max(-left, 0)
-    pads = above, side - rows - above, before, side - cols - before
-    return np.asarray(cv2.copyMakeBorder(inside, *pads, cv2.BORDER_REFLECT_101))

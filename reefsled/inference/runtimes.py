@@ -33,7 +33,7 @@ def open_runtime(name: RuntimeName, graph: bytes) -> Runtime:
 
 def cpu_batch(bytes_per_point: int) -> int:
     """As many points as keep the graph's working set in a core's cache."""
-    return max(1, 112_000 // bytes_per_point)
+    return min(max(420_000 // bytes_per_point, 1), 10)
 
 
 def run_at_points(

@@ -5,7 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 from scipy.stats import norm
 
-from reefsled.export.descriptors import fast_bank, paper_bank
+from reefsled.export.paper import paper_bank
+from reefsled.export.textures import PAIRS, VALUES
 from reefsled.trainer.weights import load_weights
 
 
@@ -13,25 +14,35 @@ def signed_root(x):
     return np.sign(x) * np.sqrt(np.abs(x))
 
 
+def texture_values(pixels):
+    """A square of RGB pixels to (values, down, across)."""
+    red, green, blue = np.moveaxis(np.sqrt(pixels.astype(float)) / 16, 2, 0)
+    channels = [(red + green + blue) / 3, red - green, (red + green) / 2 - blue]
+    values = []
+    for value in VALUES:
+        squares = sliding_window_view(channels[value.channel], (5, 5))[::2, ::2]
+        responses = [(squares * kernel).sum(axis=(2, 3)) for kernel in value.kernels]
+        values.append((np.clip(responses, *value.limits).mean(axis=0) - value.usual) / value.spread)
+    return np.array(values)
+
+
+def describe_cell(values):
+    """From the (values, 16) of one cell's positions."""
+    variances = values.var(axis=1) + 0.01
+    together = np.cov(values, bias=True)
+    pairs = [1 + 2 * together[a, b] / (variances[a] + variances[b]) for a, b in PAIRS]
+    return [*values.mean(axis=1), *np.sqrt(variances), *np.sqrt(pairs)]
+
+
 def fast_descriptors(patch):
-    """One point's (3, 35, 35, 3) patch to (views, positions, values)."""
-    colours, spots, sets = fast_bank()
-    views = []
-    for octave in patch / 255:
-        red, green, blue = np.moveaxis(octave, 2, 0)
-        channels = [(red + green + blue) / 3, red - green, (red + green) / 2 - blue]
-        squares = [sliding_window_view(c, (5, 5))[::2, ::2].reshape(-1, 5, 5) for c in channels]
-
-        def respond(channel, kernel, squares=squares):
-            return (squares[channel] * kernel).sum(axis=(1, 2))
-
-        values = [respond(*each) for each in colours]
-        values += [respond(*each) / np.sqrt(np.abs(respond(*each)) + 1e-4) for each in spots]
-        for members in sets:
-            energy = np.mean([respond(*each) ** 2 for each in members], axis=0)
-            values.append((energy + 1e-8) ** 0.25)
-        views.append(np.transpose(values))
-    return np.array(views)
+    """One point's (3, 35, 35, 3) patch to its cells and centre, each (views, positions, values)."""
+    corners = [(row, col) for row in range(0, 13, 2) for col in range(0, 13, 2)]
+    cells = [
+        [describe_cell(values[:, r : r + 4, c : c + 4].reshape(-1, 16)) for r, c in corners]
+        for values in map(texture_values, patch)
+    ]
+    centre = texture_values(patch[0, 9:26, 9:26])
+    return np.array(cells), centre.reshape(len(centre), -1).T[None]
 
 
 def paper_descriptors(patch):
@@ -52,7 +63,10 @@ def paper_descriptors(patch):
 
 
 def network_descriptors(pixels):
-    """MobileNetV2's maps for one (97, 97, 3) patch, each as (1, positions, values)."""
+    """MobileNetV2's maps for one (107, 107, 3) patch, each as (1, positions, values).
+
+    This is the network as published, which pads. Only positions that saw no padding are kept.
+    """
     weights = load_weights(None)
 
     def layer(x, name, norm, stride=1, clip=True):
@@ -68,17 +82,19 @@ def network_descriptors(pixels):
         y = y * weights[f"{norm}.weight"] + weights[f"{norm}.bias"]
         return y.clip(0, 6) if clip else y
 
+    pixels = np.pad(pixels, [(3, 3), (3, 3), (0, 0)])  # 113 px put a position on the point
     x = layer((pixels / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225], "conv_stem", "bn1", 2)
     x = layer(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1")
     x = layer(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", clip=False)
-    for stage, strides in enumerate([(2, 1), (2, 1, 1), (2, 1, 1, 1), (1, 1, 1)], start=1):
+    for stage, strides in enumerate([(2, 1), (2, 1, 1)], start=1):
         for block, stride in enumerate(strides):
             at = f"blocks.{stage}.{block}"
             y = layer(layer(x, f"{at}.conv_pw", f"{at}.bn1"), f"{at}.conv_dw", f"{at}.bn2", stride)
             y = layer(y, f"{at}.conv_pwl", f"{at}.bn3", clip=False)
             x = x + y if x.shape == y.shape else y
-        if stage > 1:
-            yield x.reshape(1, -1, x.shape[2])
+            if stage == 2:
+                edge = 2 + block
+                yield x[edge:-edge, edge:-edge].reshape(1, -1, x.shape[2])
 
 
 def fisher_vector(descriptors, weights, means, variances, window, softness):
@@ -98,9 +114,9 @@ def fisher_vector(descriptors, weights, means, variances, window, softness):
 
 def probabilities(patch, recipe, features, validated):
     if recipe.name == "deep":
-        kinds = [fast_descriptors(patch[:, 31:66, 31:66]), *network_descriptors(patch[0])]
+        kinds = [*fast_descriptors(patch[:, 36:71, 36:71]), *network_descriptors(patch[0])]
     else:
-        kinds = [{"fast": fast_descriptors, "paper": paper_descriptors}[recipe.name](patch)]
+        kinds = fast_descriptors(patch) if recipe.name == "fast" else [paper_descriptors(patch)]
     vector = np.concatenate(
         [
             fisher_vector(view, m.weights[v], m.means[v], m.variances[v], window, how.softness)

@@ -10,6 +10,9 @@ from ai_edge_litert.interpreter import Interpreter
 from threadpoolctl import threadpool_limits
 
 from reefsled import Annotator, ReefsledError, export_model, load_model
+from reefsled.export.whole_photo import whole_photo_model
+from reefsled.inference.patches import Pyramid
+from reefsled.survey.pixels import open_photo
 from reefsled.trainer.features import decode, extract_features, no_progress
 from reefsled.trainer.recipes import PAPER, recipe_named
 from reefsled.trainer.training import train_model
@@ -57,11 +60,29 @@ def test_stock_litert_equals_numpy(trained, tmp_path):
     interpreter.allocate_tensors()
     [given], wanted = interpreter.get_input_details(), interpreter.get_output_details()[0]
     found = []
-    for batch in patches.reshape(-1, *given["shape"]):
+    for batch in np.resize(patches, (20, *patches.shape[1:])).reshape(-1, *given["shape"]):
         interpreter.set_tensor(given["index"], batch)
         interpreter.invoke()
         found.extend(interpreter.get_tensor(wanted["index"]))
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+    np.testing.assert_allclose(found[: len(expected)], expected, atol=1e-3)
+
+
+def test_filtering_the_whole_photo_gives_what_patches_give(trained, reef):
+    model = trained[0]
+    whole = whole_photo_model(model.graphs["onnx"])
+    if model.manifest.recipe == "paper":
+        assert whole is None
+        return
+    annotator, rng = Annotator(model), np.random.default_rng(0)
+    pyramid = Pyramid(open_photo(next(reef.photos.iterdir())), model.manifest.preprocessing)
+    on_lattice = rng.permutation(np.argwhere(np.ones((19, 25))) * 32)[:100]
+    by_patches = annotator.annotate_pyramid(pyramid, [(0, 0), (576, 768), *on_lattice])
+    found = whole.probabilities(pyramid, by_patches.points)
+    np.testing.assert_allclose(found, by_patches.probabilities, atol=1e-3)
+
+    anywhere = annotator.annotate_pyramid(pyramid, [(599, 799), *rng.integers(600, size=(99, 2))])
+    found = whole.probabilities(pyramid, anywhere.points)
+    assert np.abs(found - anywhere.probabilities).mean() < 0.02
 
 
 def test_the_graph_has_only_standard_operators(trained):
