@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from reefsled.cli.terminal import note, progress
 from reefsled.inference.annotator import Annotator
@@ -15,15 +15,16 @@ from reefsled.inference.patches import Pyramid
 from reefsled.inference.workers import Mapper
 from reefsled.reports.overlay import map_jpeg, map_points, overlay_jpeg
 from reefsled.stats.queue import queue_order
-from reefsled.survey.atomic import write_bytes
+from reefsled.survey.atomic import atomic_write, write_bytes
 from reefsled.survey.errors import InputError
 from reefsled.survey.journal import journal_for
 from reefsled.survey.pixels import PhotoError, open_photo
 from reefsled.survey.points import PointPlan, Points, photo_rng
 from reefsled.survey.points_table import HEADER, point_rows
-from reefsled.survey.spreadsheets import write_csv
+from reefsled.survey.spreadsheets import csv_text, write_text_rows
 
-_DECISION = HEADER.index("Decision")
+if TYPE_CHECKING:
+    from reefsled.export.whole_photo import WholePhotoModel
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,13 @@ class Written:
     photos: int = 0
     points: int = 0
     deferred: int = 0
+    skipped: int = 0
+
+
+class _Done(NamedTuple):
+    points: int
+    deferred: int
+    rows: str
 
 
 @dataclass(frozen=True)
@@ -49,33 +57,43 @@ class FolderAnnotation:
     seed: int
     overlays: Path | None
     maps: Path | None
+    whole_photo: WholePhotoModel | None  # for the maps; without it, each cell has its own patches
 
-    def write(self, jobs: Sequence[Job], output: Path, mapper: Mapper) -> Written:
+    def write(self, jobs: Iterable[Job], count: int, output: Path, mapper: Mapper) -> Written:
         """Annotate what an earlier, stopped run has not, then write the table of all."""
-        written, keys = Written(), [self._key(job) for job in jobs]
+        written = Written()
 
-        def counted(rows: list[list[Any]]) -> list[list[Any]]:
-            written.photos += 1
-            written.points += len(rows)
-            written.deferred += sum(row[_DECISION] == "deferred" for row in rows)
-            return rows
+        def counted(done: _Done) -> str:
+            written.points += done.points
+            written.deferred += done.deferred
+            return done.rows
 
         with journal_for(output) as journal:
-            left = [i for i, key in enumerate(keys) if key not in journal]
-            if len(left) < len(jobs):
-                note(f"Going on from a stopped run, which did {len(jobs) - len(left):,} photos.")
-            results = progress(mapper(self._rows, (jobs[i] for i in left)), "Annotating", len(left))
-            for i, result in zip(left, results, strict=True):
+            if journal.earlier:
+                note(f"Going on from a stopped run, which did {journal.earlier:,} photos.")
+            keyed = ((self._key(job), job) for job in jobs)
+            left = ((key, None if journal.has_earlier(key) else job) for key, job in keyed)
+            for key, result in progress(mapper(self._attempt, left), "Annotating", count):
                 if isinstance(result, InputError):
                     note(f"Skipped {result}")
+                    written.skipped += 1
+                    continue
+                if result is None:
+                    journal.reuse(key)
                 else:
-                    journal[keys[i]] = result
-            if not (done := [key for key in keys if key in journal]):
+                    journal.add(key, result)
+                written.photos += 1
+            if not written.photos:
                 raise InputError(self.folder, "no photo could be used, so nothing was written")
-            write_csv(output, HEADER, (row for key in done for row in counted(journal[key])))
+            with atomic_write(output) as file:
+                write_text_rows(file, HEADER, (counted(_Done(*r)) for r in journal.results()))
         return written
 
-    def _rows(self, job: Job) -> list[list[object]] | InputError:
+    def _attempt(self, keyed: tuple[str, Job | None]) -> tuple[str, _Done | InputError | None]:
+        key, job = keyed
+        return key, self._annotate(job) if job else None
+
+    def _annotate(self, job: Job) -> _Done | InputError:
         """One photo's rows, or why it has none. Runs on any thread or worker."""
         annotator, rng = self.annotator, photo_rng(self.seed, job.name)
         try:
@@ -87,11 +105,16 @@ class FolderAnnotation:
         if self.overlays:
             write_bytes(self._picture(self.overlays, job, "overlay"), overlay_jpeg(photo, found))
         if self.maps:
-            dense = annotator.annotate_pyramid(pyramid, map_points(photo))
-            write_bytes(self._picture(self.maps, job, "map"), map_jpeg(photo, dense))
+            at = map_points(photo)
+            if self.whole_photo:
+                best = self.whole_photo.probabilities(pyramid, at).argmax(axis=1)
+            else:
+                best = annotator.annotate_pyramid(pyramid, at).suggestions[:, 0]
+            write_bytes(self._picture(self.maps, job, "map"), map_jpeg(photo, best, found.codes))
         order = queue_order(found.suggestions[:, 0], found.confidences, rng)
         name = job.name.encode(errors="backslashreplace").decode()
-        return list(point_rows(name, found, order, job.numbers))
+        rows = csv_text(point_rows(name, found, order, job.numbers))
+        return _Done(len(order), int(found.deferred.sum()), rows)
 
     def _picture(self, folder: Path, job: Job, kind: str) -> Path:
         within = job.path.relative_to(self.folder if self.folder.is_dir() else job.path.parent)
@@ -99,8 +122,8 @@ class FolderAnnotation:
 
     def _key(self, job: Job) -> str:
         points = job.points if isinstance(job.points, PointPlan) else job.points.tolist()
-        inputs: list[object] = [self.annotator.model.id, self.annotator.deferral, self.seed]
-        inputs += self.overlays, self.maps, job.name, points, job.px_per_cm, job.numbers
+        inputs: list[object] = [_Done._fields, self.annotator.model.id, self.annotator.deferral]
+        inputs += self.seed, self.overlays, self.maps, job.name, points, job.px_per_cm, job.numbers
         with suppress(OSError):
             file = job.path.stat()
             inputs += file.st_size, file.st_mtime_ns

@@ -5,8 +5,10 @@ from __future__ import annotations
 import colorsys
 import io
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from reefsled.survey.pixels import Photo, shrink_up_to
@@ -37,17 +39,17 @@ def map_points(photo: Photo) -> Points:
     return (centres * [photo.rows, photo.cols]).astype(np.int32)
 
 
-def map_jpeg(photo: Photo, dense: Predictions) -> bytes:
-    """The photo tinted by the likeliest label, from predictions at its `map_points`."""
-    canvas, best = _Canvas(photo), dense.suggestions[:, 0]
-    palette = np.array([_colour(label) for label in range(len(dense.codes))], np.uint8)
+def map_jpeg(photo: Photo, best: NDArray[np.intp], codes: Sequence[str]) -> bytes:
+    """The photo tinted by the `best` label, a place in `codes`, at each of its `map_points`."""
+    canvas = _Canvas(photo)
+    palette = np.array([_colour(label) for label in range(len(codes))], np.uint8)
     tints = Image.fromarray(palette[best].reshape(*_map_cells(photo), 3))
     tints = tints.resize(canvas.picture.size, Image.Resampling.NEAREST)
     canvas.picture.paste(Image.blend(canvas.picture.convert("L").convert("RGB"), tints, 0.4))
     shares = np.bincount(best) / len(best)
     for place, label in enumerate(np.argsort(-shares)[:_LEGEND_LABELS], start=1):
         if shares[label]:
-            text = f"{dense.codes[label]} {shares[label]:.0%}"
+            text = f"{codes[label]} {shares[label]:.0%}"
             canvas.mark(1.5 * place * canvas.size, 1.5 * canvas.size, text, _colour(label))
     return canvas.jpeg()
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,43 +13,60 @@ import msgspec
 
 
 class Journal:
-    """One JSON line a result, under a key that stands for all that the result depends on."""
+    """One JSON line a result, under a key that stands for all that the result depends on.
+
+    Its index is a temporary database, so memory does not grow with the job.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._end = file, 0
-        self._starts: dict[str, int] = {}
+        self._file, self._end, self.earlier = file, 0, 0
+        self._index = sqlite3.connect("")
+        self._index.executescript(
+            "CREATE TABLE earlier (key TEXT PRIMARY KEY, start INT); CREATE TABLE used (start INT)"
+        )
         file.seek(0)
         with suppress(msgspec.DecodeError):  # a line torn by the stop, and all after it, is dropped
             while (line := file.readline()).endswith(b"\n"):
-                self._starts[msgspec.json.decode(line, type=tuple[str, msgspec.Raw])[0]] = self._end
+                key, _ = msgspec.json.decode(line, type=tuple[str, msgspec.Raw])
+                self._index.execute("REPLACE INTO earlier VALUES (?, ?)", (key, self._end))
                 self._end += len(line)
+                self.earlier += 1
         file.truncate(self._end)
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._starts
+    def has_earlier(self, key: str) -> bool:
+        return bool(self._index.execute("SELECT 1 FROM earlier WHERE key = ?", (key,)).fetchone())
 
-    def __getitem__(self, key: str) -> Any:
-        self._file.seek(self._starts[key])
-        return msgspec.json.decode(self._file.readline())[1]
+    def reuse(self, key: str) -> None:
+        self._index.execute("INSERT INTO used SELECT start FROM earlier WHERE key = ?", (key,))
 
-    def __setitem__(self, key: str, result: object) -> None:
-        self._starts[key] = self._file.seek(self._end)
+    def add(self, key: str, result: object) -> None:
+        self._index.execute("INSERT INTO used VALUES (?)", (self._file.seek(self._end),))
         self._end += self._file.write(msgspec.json.encode((key, result)) + b"\n")
         self._file.flush()
+
+    def results(self) -> Iterator[Any]:
+        """Those that were reused or added, in that order."""
+        for (start,) in self._index.execute("SELECT start FROM used ORDER BY rowid"):
+            self._file.seek(start)
+            yield msgspec.json.decode(self._file.readline())[1]
+
+    def close(self) -> None:
+        self._index.close()
 
 
 @contextmanager
 def journal_for(output: Path) -> Iterator[Journal]:
     """The journal beside `output`. It is removed once the block ends well, or if it is empty."""
     if output.exists() and not output.is_file():  # a pipe has no folder to keep one in
-        with tempfile.TemporaryFile() as file:
-            yield Journal(file)
+        with tempfile.TemporaryFile() as file, closing(Journal(file)) as journal:
+            yield journal
         return
     path = output.with_name(f"{output.name}.unfinished")
     path.parent.mkdir(parents=True, exist_ok=True)
     file, finished = path.open("a+b"), False
     try:
-        yield Journal(file)
+        with closing(Journal(file)) as journal:
+            yield journal
         finished = True
     finally:
         file.close()

@@ -15,23 +15,31 @@ PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
-    """Hidden files and folders are passed over, such as the `._` twins that macOS leaves."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (Path(parent, name) for name in files if not name.startswith("."))
+    """In the order of their paths. Hidden ones are passed over, such as macOS's `._` twins."""
+    _, folders, files = next(os.walk(folder), ("", [], []))
+    for name in sorted(
+        files + [f"{name}/" for name in folders if not (folder / name).is_symlink()]
+    ):
+        if not name.startswith("."):
+            yield from visible_files(folder / name) if name.endswith("/") else [folder / name]
+
+
+def photos_in(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Every photo below `folder`, with its name: its path from there, with forward slashes."""
+    if folder.is_file():
+        yield folder.name, folder
+        return
+    if not folder.is_dir():
+        raise InputError(folder, "no such folder")
+    file = None
+    for file in filter(lambda f: f.suffix.lower() in PHOTO_SUFFIXES, visible_files(folder)):
+        yield "/".join(file.parts[len(folder.parts) :]), file
+    if file is None:
+        raise InputError(folder, "holds no JPEG, PNG or TIFF photo")
 
 
 def find_photos(folder: Path) -> dict[str, Path]:
-    """Every photo below `folder`, by its name: its path from there, with forward slashes."""
-    if folder.is_file():
-        return {folder.name: folder}
-    if not folder.is_dir():
-        raise InputError(folder, "no such folder")
-    files = (file for file in visible_files(folder) if file.suffix.lower() in PHOTO_SUFFIXES)
-    found = {file.relative_to(folder).as_posix(): file for file in files}
-    if not found:
-        raise InputError(folder, "holds no JPEG, PNG or TIFF photo")
-    return dict(sorted(found.items()))
+    return dict(photos_in(folder))
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import codecs
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +18,7 @@ from reefsled.survey.atomic import atomic_write
 FORMULA_START = r"'*[=+\-@\t\r]"
 NEGATIVE_NUMBER = r"-\d+(\.\d+)?(e[-+]?\d+)?"
 _FORMULA, _NUMBER = re.compile(FORMULA_START), re.compile(NEGATIVE_NUMBER)
+_ROWS_AT_ONCE = 500
 
 
 def as_text(cell: object) -> object:
@@ -25,12 +28,24 @@ def as_text(cell: object) -> object:
     return cell
 
 
-def write_rows(file: BinaryIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a table to an open file, row by row. `None` is an empty cell."""
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Lines of a table. `None` is an empty cell."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def write_text_rows(file: BinaryIO, header: Sequence[str], texts: Iterable[str]) -> None:
+    """Write a table to an open file, from pieces of `csv_text`."""
     # Without the byte-order mark, Excel reads UTF-8 as the computer's own code page.
-    writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
-    writer.writerow(map(as_text, header))
-    writer.writerows(map(as_text, row) for row in rows)
+    writer = codecs.getwriter("utf-8-sig")(file, "backslashreplace")
+    for text in chain([csv_text([header])], texts):
+        writer.write(text)
+
+
+def write_rows(file: BinaryIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    rest = iter(rows)
+    write_text_rows(file, header, iter(lambda: csv_text(islice(rest, _ROWS_AT_ONCE)), ""))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

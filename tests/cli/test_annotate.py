@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from reefsled import export_model
 from reefsled.demo.reef import reef_photo
 
 
@@ -125,9 +126,11 @@ def test_a_killed_run_goes_on_and_gives_the_same_table(run, model_file, reef, tm
     assert not journal.exists()
 
 
-def test_a_map_shows_each_substrate_in_a_colour_of_its_own(run, model_file, reef, tmp_path):
-    name = "generated_0001.jpg"
-    run("annotate", model_file, reef.photos / name, "-o", tmp_path / "o.csv", "--maps", tmp_path)
+@pytest.mark.parametrize("kind", ["onnx", "tflite"])  # filtered whole, and by patches
+def test_a_map_shows_each_substrate_in_a_colour_of_its_own(run, model_file, reef, tmp_path, kind):
+    name, model = "generated_0001.jpg", tmp_path / "model"
+    export_model(model_file, model, kind)
+    run("annotate", model, reef.photos / name, "-o", tmp_path / "o.csv", "--maps", tmp_path)
     hue = np.asarray(Image.open(tmp_path / f"{name}.map.jpg").convert("HSV"))[..., 0].astype(int)
     truth = reef_photo(name)[1]
     common = [label for label in np.unique(truth) if np.mean(truth == label) > 0.1]
@@ -145,7 +148,9 @@ def test_a_cluster_gives_the_same_model_and_table(run, model_file, reef, tmp_pat
         there = ("--cluster", cluster.scheduler_address)
         labels = (reef.annotations, "--labelset", reef.label_set)
         run("train", reef.photos, *labels, "-o", tmp_path / "m", *there)
-        run("annotate", model_file, reef.photos, "-o", tmp_path / "there.csv", *there)
+        maps = ("--maps", tmp_path / "maps")
+        run("annotate", model_file, reef.photos, "-o", tmp_path / "there.csv", *maps, *there)
+        assert len(list((tmp_path / "maps").iterdir())) == 8
         assert "do" in cluster.scheduler.task_prefixes
     run("annotate", model_file, reef.photos, "-o", tmp_path / "here.csv")
     assert (tmp_path / "m").read_bytes() == model_file.read_bytes()

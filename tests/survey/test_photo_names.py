@@ -1,6 +1,6 @@
 import pytest
 
-from reefsled.survey.photos import find_photos, match_names
+from reefsled.survey.photos import find_photos, match_names, photos_in
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,11 @@ def test_hidden_files_are_not_photos(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert list(find_photos(tmp_path)) == ["a/1.JPG"]
+
+
+def test_photos_come_in_the_order_of_their_names(tmp_path):
+    names = ["a b/z.jpg", "a.jpg", "a/b/c.PNG", "a/b0.jpg", "a0.tif", "b.jpg"]
+    for name in [*names, "a/.hidden/x.jpg", "a/._b0.jpg", "notes.txt"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert list(photos_in(tmp_path)) == [(name, tmp_path / name) for name in sorted(names)]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import Enum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -84,6 +86,7 @@ def annotate(
     from reefsled.cli.folder_annotation import FolderAnnotation
     from reefsled.inference.annotator import Annotator
     from reefsled.inference.workers import core_count, open_mapper
+    from reefsled.survey.photos import photos_in
     from reefsled.survey.points import PointPlan
     from reefsled.survey.points_table import may_hold_reviews
 
@@ -95,42 +98,53 @@ def annotate(
     threads = threads or core_count()
     named: RuntimeName | None = None if runtime is None else runtime.value
     annotator = Annotator(model, runtime=named, defer=defer, accuracy=accuracy)
+    jobs: Iterable[Job]
     if at:
         jobs, unplaced = _jobs_at(at, photos, metadata, px_per_cm)
+        count = len(jobs)
     else:
-        count = PointPlan.count if points is None else points
-        plan = PointPlan(count, (layout or Layout.random).value, margin or 0)
-        jobs, unplaced = _jobs_by(plan, photos, metadata, px_per_cm), 0
+        each = PointPlan.count if points is None else points
+        plan = PointPlan(each, (layout or Layout.random).value, margin or 0)
+        count, unplaced = sum(1 for _ in photos_in(photos)), 0
+        jobs = _jobs_by(plan, photos, metadata, px_per_cm)
     if (px_per_cm or metadata) and not annotator.model.manifest.preprocessing.px_per_cm:
         note("This model was trained with no scale, so the photos' scale changes nothing.")
 
+    whole_photo = None
+    if maps and "onnx" in annotator.model.graphs and find_spec("onnx"):  # which a sled lacks
+        from reefsled.export.whole_photo import whole_photo_model
+
+        whole_photo = whole_photo_model(annotator.model.graphs["onnx"])
+
     here = f"{annotator.runs_on}, {threads} {'thread' if threads == 1 else 'threads'}"
     note(f"Running on {f'the cluster at {cluster}' if cluster else here}.")
+    annotation = FolderAnnotation(annotator, photos, seed, overlays, maps, whole_photo)
     with open_mapper(threads, cluster) as mapper:
-        written = FolderAnnotation(annotator, photos, seed, overlays, maps).write(
-            jobs, output, mapper
-        )
+        written = annotation.write(jobs, count, output, mapper)
     say(
         f"Wrote {written.points:,} points on {written.photos:,} photos to {output}; "
         f"{written.deferred / written.points:.0%} are deferred."
     )
-    if skipped := unplaced + len(jobs) - written.photos:
-        note(f"{skipped:,} of {unplaced + len(jobs):,} photos were skipped; they are named above.")
+    if skipped := unplaced + written.skipped:
+        total = skipped + written.photos
+        note(f"{skipped:,} of {total:,} photos were skipped; they are named above.")
         raise typer.Exit(EXIT_PARTIAL)
 
 
 def _jobs_by(
     plan: PointPlan, photos: Path, metadata: Path | None, px_per_cm: float | None
-) -> list[Job]:
+) -> Iterable[Job]:
     from reefsled.cli.folder_annotation import Job
-    from reefsled.survey.photos import find_photos
+    from reefsled.survey.photos import find_photos, photos_in
 
-    found, scales = find_photos(photos), {}
+    scales = {}
     if metadata:
         from reefsled.survey.marked_photos import scales_from_metadata
 
-        scales = scales_from_metadata(metadata, found)
-    return [Job(name, path, plan, scales.get(name) or px_per_cm) for name, path in found.items()]
+        scales = scales_from_metadata(metadata, find_photos(photos))
+    return (
+        Job(name, path, plan, scales.get(name) or px_per_cm) for name, path in photos_in(photos)
+    )
 
 
 def _jobs_at(
