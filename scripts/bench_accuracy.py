@@ -25,6 +25,8 @@ import polars as pl
 from measure import DATA
 
 from reefsled import Annotator
+from reefsled.export.whole_photo import whole_photo_model
+from reefsled.inference.patches import Pyramid
 from reefsled.survey.annotations import read_annotations
 from reefsled.survey.marked_photos import mark_photos
 from reefsled.survey.pixels import open_photo
@@ -79,8 +81,14 @@ CONDITIONS = {
 
 def right_under_conditions(model: Path, photos: Path, test: Path) -> Counter[str]:
     annotator, right = Annotator(model), Counter()
+    whole = whole_photo_model(annotator.model.graphs["onnx"])
     for photo in mark_photos(photos, read_annotations(test))[0]:
         pixels = open_photo(photo.path).pixels()
+        if whole:
+            pyramid = Pyramid(open_photo(photo.path), annotator.model.manifest.preprocessing)
+            best = whole.probabilities(pyramid, photo.points).argmax(axis=1)
+            labels = np.array(annotator.model.codes)[best]
+            right["unaltered, filtered whole as for a map"] += int(np.sum(labels == photo.labels))
         for name, change in CONDITIONS.items():
             found = annotator.annotate(*change(pixels, photo.points))
             right[name] += int(np.sum(np.array(found.labels) == photo.labels))

@@ -12,6 +12,7 @@ import argparse
 import os
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,9 @@ from measure import DATA, copies, measure_command
 from peer import Peer
 
 from reefsled import Annotator, PointPlan
+from reefsled.export.whole_photo import whole_photo_model
+from reefsled.inference.patches import Pyramid
+from reefsled.reports.overlay import map_points
 from reefsled.survey.photos import find_photos
 from reefsled.survey.pixels import open_photo
 
@@ -60,6 +64,17 @@ def against_peer(model: Path, folder: Path, points: int, photos: int, rounds: in
         print(f"    {name:28} {ms:8.1f} ms {medians[0] / ms:6.1f} times the peer")
 
 
+def a_map(model: Path, photo: Path) -> None:
+    annotator, opened = Annotator(model), open_photo(photo)
+    pyramid, at = Pyramid(opened, annotator.model.manifest.preprocessing), map_points(opened)
+    ways = {"by patches": annotator.annotate_pyramid}
+    if whole := whole_photo_model(annotator.model.graphs["onnx"]):
+        ways["filtered whole"] = whole.probabilities
+    for name, way in ways.items():
+        ms = 1000 * median(timeit.repeat(partial(way, pyramid, at), number=1, repeat=3))
+        print(f"  a map of {len(at):,} cells, {name}: {ms:.0f} ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="fewer photos and rounds")
@@ -78,13 +93,20 @@ def main() -> None:
             train += "--recipe", options.recipe
             print(f"  train: {measure_command(*train)}; from the cache: {measure_command(*train)}")
             against_peer(model, folder, points, 2 if quick else photos, 1 if quick else 3)
+            a_map(model, min(folder.iterdir()))
 
         print("annotate, the command, 50 points a photo")
-        for count in (1, 64) if quick else (1, 640, 6400):
+        most = 6400 if options.recipe == "fast" else 1280
+        for count in (1, 64) if quick else (1, most // 10, most):
             folder = copies(DATA / "pulley" / "photos", scratch / str(count), count)
             for threads in (1, 2):
                 cost = measure_command("annotate", model, folder, "-o", out, "--threads", threads)
                 print(f"  {count:5} photos, {threads} thread(s): {cost}", flush=True)
+        cv2.imwrite(str(scratch / "small.jpg"), cv2.imread(str(min(folder.iterdir())))[:64, :64])
+        for count in (100, 1000) if quick else (6_000, 60_000):
+            folder = copies(scratch / "small.jpg", scratch / f"small-{count}", count)
+            cost = measure_command("annotate", model, folder, "-o", out, "--points", 1)
+            print(f"  {count:,} thumbnails in one folder, one point each: {cost}", flush=True)
         big = DATA / "frames" / "seabed_27mp.jpg"
         folders = {"JPEG": copies(big, scratch / "jpeg", 10)}
         for kind in ("png", "tif"):

@@ -79,7 +79,11 @@ def open_shore(folder: Path, *, create: bool = False, database: str | None = Non
                 "`shore restore` with --database",
             )
         use_database(database or config.database or folder / SQLITE)
-    shore = Shore(folder, config, Keys(folder / KEYS))
+    try:
+        shore = Shore(folder, config, Keys(folder / KEYS))
+    except FileNotFoundError as error:
+        cause = f"is missing: copy the `{KEYS}` folder back from a backup of this shore"
+        raise InputError(error.filename, cause) from error
     if database and database != config.database:
         shore.remember(database=database)
     settings.SECRET_KEY = shore.keys.session_key

@@ -34,6 +34,7 @@ from reefsled.trainer.variants import altered, random_zoom
 _MIXTURE_POINTS, _MIXTURE_DESCRIPTORS = 600, 20_000
 _PROJECTION_ROWS = 8_000
 _ROWS_WORTH_VARYING = 120_000  # past this, real points give the variety
+_MOST_NUMBERS = 320_000_000  # points × components: fitting takes some 30 bytes for each
 
 Item = TypeVar("Item")
 
@@ -113,7 +114,8 @@ def extract_features(
         held += done.vectors.shape[1]
         if held >= _PROJECTION_ROWS:
             break
-    centre, axes = _learn_projection([done.vectors for done in first], recipe.components, seed)
+    components = min(recipe.components, _MOST_NUMBERS // int(starts[-1]))
+    centre, axes = _learn_projection([done.vectors for done in first], components, seed)
     rows = np.zeros((1 + variants, starts[-1], len(axes)), np.float32)
     likelihoods, problems = np.zeros(len(photos)), [""] * len(photos)
     for index, done in zip(order, chain(first, encoded), strict=True):

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from reefsled.inference.patches import Pyramid
 from reefsled.inference.runtimes import RuntimeName, open_runtime, run_at_points
-from reefsled.survey.errors import ReefsledError
+from reefsled.survey.errors import InputError, ReefsledError
 from reefsled.survey.manifest import choose_deferral
 from reefsled.survey.model_file import Model, load_model
-from reefsled.survey.pixels import PhotoSource, open_photo
+from reefsled.survey.pixels import PhotoError, PhotoSource, open_photo
 from reefsled.survey.points import PointPlan, Points, points_inside
 from reefsled.survey.predictions import SUGGESTIONS, Predictions
 
-SELF_TEST_TOLERANCE = 5e-3  # leaves room for a GPU's shorter floats
+SELF_TEST_TOLERANCE = 5e-3  # leaves room for another processor's rounding
 
 
 class Annotator:
@@ -64,8 +64,13 @@ class Annotator:
         `points` is (row, col) pairs, or a number or plan of points to place with `rng`. Given
         `px_per_cm`, the photo is brought to the model's scale, where the model has one.
         """
-        pyramid = Pyramid(open_photo(photo), self.model.manifest.preprocessing, px_per_cm)
-        return self.annotate_pyramid(pyramid, points, rng=rng)
+        try:
+            pyramid = Pyramid(open_photo(photo), self.model.manifest.preprocessing, px_per_cm)
+            return self.annotate_pyramid(pyramid, points, rng=rng)
+        except PhotoError as error:
+            if isinstance(photo, Path | str):
+                raise InputError(photo, str(error)) from error
+            raise
 
     def annotate_pyramid(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 
 import numpy as np
 import onnxruntime
@@ -19,6 +20,8 @@ _GPU_BATCH_FACTOR = 5
 
 
 def open_session(graph: bytes, *, gpu: bool = True) -> onnxruntime.InferenceSession:
+    # An Orin's GPU would else round products' factors to 10 bits, and fail the self-test.
+    os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # photos run side by side, which scales better

@@ -54,6 +54,12 @@ def test_deferral_can_be_none_or_all(model_file, reef, share):
     assert found.deferred.mean() == share
 
 
+def test_an_error_names_the_photo(annotator, tmp_path):
+    (tmp_path / "blank.jpg").touch()
+    with pytest.raises(ReefsledError, match=r"blank\.jpg: is empty"):
+        annotator.annotate(tmp_path / "blank.jpg")
+
+
 def test_deferral_in_percent_is_refused(model_file):
     with pytest.raises(ReefsledError, match="from 0 to 1"):
         Annotator(model_file, defer=30)

@@ -142,6 +142,12 @@ def test_a_frozen_result_gives_its_own_figures(run, old, name):
         assert (old / "now.csv").read_bytes() == packed.read("cover.csv")
 
 
+def test_a_shore_that_lost_its_keys_says_where_to_find_them(run, old):
+    (old / "shore/keys/signing-key").unlink()
+    done = run("shore", "export", "points", "--data", old / "shore", "-o", old / "o.csv", status=1)
+    assert "signing-key: is missing" in done.stderr and "backup" in done.stderr
+
+
 def test_keys_and_link_files_keep_their_layout(old):
     """Neither is in the archive, so this spells them out."""
     assert {path.name for path in (old / "shore/keys").iterdir()} == {
