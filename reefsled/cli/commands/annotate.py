@@ -121,8 +121,9 @@ def annotate(
     annotation = FolderAnnotation(annotator, photos, seed, overlays, maps, whole_photo)
     with open_mapper(threads, cluster) as mapper:
         written = annotation.write(jobs, count, output, mapper)
+    on = "one photo" if written.photos == 1 else f"{written.photos:,} photos"
     say(
-        f"Wrote {written.points:,} points on {written.photos:,} photos to {output}; "
+        f"Wrote {written.points:,} points on {on} to {output}; "
         f"{written.deferred / written.points:.0%} are deferred."
     )
     if skipped := unplaced + written.skipped:
