@@ -15,8 +15,8 @@ Weights = Mapping[str, NDArray[np.float32]]
 
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406]) * 255
 IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225]) * 255
-NETWORK_PATCH_PX = 91  # odd at every stride, so the point stays on the middle position
-NETWORK_SHAPES = Shape(1, 32, 9), Shape(1, 32, 7), Shape(1, 32, 5)
+NETWORK_PATCH_PX = 107  # odd at every stride, so the point stays on the middle position
+NETWORK_SHAPES = Shape(1, 32, 11), Shape(1, 32, 9), Shape(1, 32, 7)
 _BLOCKS = "1.0", "1.1", "2.0", "2.1", "2.2"  # a stage's first block halves the map
 
 

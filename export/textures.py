@@ -68,36 +68,28 @@ VALUES = _values()
 # its own spots is left out, which makes 32 channels of the values and the pairs.
 PAIRS = sorted({*combinations(range(6), 2)} ^ {*combinations((0, 3, 6, 7, 8), 2)})
 
+PATCH_PX = 35
 CELLS_SHAPE = Shape(views=3, values=2 * len(VALUES) + len(PAIRS), lattice=7)
 CENTRE_SHAPE = Shape(views=1, values=len(VALUES), lattice=7)
 
 
-def side_px(cells: Shape) -> int:
-    """Of the square that a lattice of cells reads."""
-    return _spanning(CELL + CELL_STEP * (cells.lattice - 1))
-
-
-def _spanning(positions: int) -> int:
-    return KERNEL_PX + STEP_PX * (positions - 1)
-
-
-def texture_descriptors(graph: Graph, cells: Shape = CELLS_SHAPE) -> list[str]:
+def texture_descriptors(graph: Graph) -> list[str]:
     """The cells of each octave, and the first octave's own values close around the point."""
-    around = sliding_descriptors(
+    cells = sliding_descriptors(
         graph,
         lambda rows: [_cell_map(graph, rows)],
-        [cells],
-        px=side_px(cells),
+        [CELLS_SHAPE],
+        px=PATCH_PX,
         step_px=STEP_PX * CELL_STEP,
     )
     centre = sliding_descriptors(
         graph,
         lambda rows: [_value_map(graph, rows, np.eye(len(VALUES)))],
         [CENTRE_SHAPE],
-        px=_spanning(CENTRE_SHAPE.lattice),
+        px=KERNEL_PX + STEP_PX * (CENTRE_SHAPE.lattice - 1),
         step_px=STEP_PX,
     )
-    return around + centre
+    return cells + centre
 
 
 def _value_map(graph: Graph, rows: str, sums: NDArray[np.float64]) -> str:

@@ -82,9 +82,7 @@ class Recipe:
 
 FAST = Recipe(
     name="fast",
-    preprocessing=Preprocessing(
-        shrink=2, octaves=3, patch_px=textures.side_px(textures.CELLS_SHAPE)
-    ),
+    preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=textures.PATCH_PX),
     describe=textures.texture_descriptors,
     encodings=(
         Encoding(textures.CELLS_SHAPE, 12, softness=12, window_sigmas=(np.inf,)),
@@ -116,20 +114,14 @@ PAPER = Recipe(
 
 
 def deep_recipe(weights: network.Weights) -> Recipe:
-    """`fast` over a wider square, and Fisher vectors over a pretrained network's early layers."""
-    cells = textures.CELLS_SHAPE._replace(lattice=13)
-
-    def describe(graph: Graph) -> list[str]:
-        bank = textures.texture_descriptors(graph, cells)
-        return bank + network.network_descriptors(graph, weights)
-
+    """`fast`, and beside it Fisher vectors over a pretrained network's early layers."""
     layers = (Encoding(shape, 12, 6, window_sigmas=(3,)) for shape in network.NETWORK_SHAPES)
     return replace(
         FAST,
         name="deep",
         preprocessing=Preprocessing(shrink=2, octaves=3, patch_px=network.NETWORK_PATCH_PX),
-        describe=describe,
-        encodings=(Encoding(cells, 16, 12, window_sigmas=(2, 6)), FAST.encodings[1], *layers),
+        describe=lambda graph: FAST.describe(graph) + network.network_descriptors(graph, weights),
+        encodings=(*FAST.encodings, *layers),
         components=512,
     )
 

@@ -1,7 +1,5 @@
 """The model, written slowly and obviously in NumPy. Every fast path must equal it."""
 
-from itertools import product
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
@@ -37,14 +35,13 @@ def describe_cell(values):
 
 
 def fast_descriptors(patch):
-    """One point's (3, px, px, 3) patch to its cells and centre, each (views, positions, values)."""
-    middle = patch.shape[1] // 2
-    corners = list(product(range(0, middle - 4, 2), repeat=2))
+    """One point's (3, 35, 35, 3) patch to its cells and centre, each (views, positions, values)."""
+    corners = [(row, col) for row in range(0, 13, 2) for col in range(0, 13, 2)]
     cells = [
         [describe_cell(values[:, r : r + 4, c : c + 4].reshape(-1, 16)) for r, c in corners]
         for values in map(texture_values, patch)
     ]
-    centre = texture_values(patch[0, middle - 8 : middle + 9, middle - 8 : middle + 9])
+    centre = texture_values(patch[0, 9:26, 9:26])
     return np.array(cells), centre.reshape(len(centre), -1).T[None]
 
 
@@ -66,7 +63,7 @@ def paper_descriptors(patch):
 
 
 def network_descriptors(pixels):
-    """MobileNetV2's maps for one (91, 91, 3) patch, each as (1, positions, values).
+    """MobileNetV2's maps for one (107, 107, 3) patch, each as (1, positions, values).
 
     This is the network as published, which pads. Only positions that saw no padding are kept.
     """
@@ -85,7 +82,7 @@ def network_descriptors(pixels):
         y = y * weights[f"{norm}.weight"] + weights[f"{norm}.bias"]
         return y.clip(0, 6) if clip else y
 
-    pixels = np.pad(pixels, [(3, 3), (3, 3), (0, 0)])  # 97 px put a position on the point
+    pixels = np.pad(pixels, [(3, 3), (3, 3), (0, 0)])  # 113 px put a position on the point
     x = layer((pixels / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225], "conv_stem", "bn1", 2)
     x = layer(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1")
     x = layer(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", clip=False)
@@ -117,7 +114,7 @@ def fisher_vector(descriptors, weights, means, variances, window, softness):
 
 def probabilities(patch, recipe, features, validated):
     if recipe.name == "deep":
-        kinds = [*fast_descriptors(patch[:, 16:75, 16:75]), *network_descriptors(patch[0])]
+        kinds = [*fast_descriptors(patch[:, 36:71, 36:71]), *network_descriptors(patch[0])]
     else:
         kinds = fast_descriptors(patch) if recipe.name == "fast" else [paper_descriptors(patch)]
     vector = np.concatenate(
