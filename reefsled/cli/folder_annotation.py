@@ -60,7 +60,7 @@ class FolderAnnotation:
     whole_photo: WholePhotoModel | None  # for the maps; without it, each cell has its own patches
 
     def write(self, jobs: Iterable[Job], count: int, output: Path, mapper: Mapper) -> Written:
-        """Annotate what an earlier, stopped run has not, then write the table of all."""
+        """Annotate what an earlier, stopped run has not, then write the table of all `count`."""
         written = Written()
 
         def counted(done: _Done) -> str:
@@ -83,6 +83,9 @@ class FolderAnnotation:
                 else:
                     journal.add(key, result)
                 written.photos += 1
+            if (gone := count - written.photos - written.skipped) > 0:  # as from an unplugged drive
+                cause = f"{gone:,} of its photos went missing meanwhile: run this again to go on"
+                raise InputError(self.folder, cause)
             if not written.photos:
                 raise InputError(self.folder, "no photo could be used, so nothing was written")
             with atomic_write(output) as file:

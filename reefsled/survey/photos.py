@@ -17,9 +17,8 @@ PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 def visible_files(folder: Path) -> Iterator[Path]:
     """In the order of their paths. Hidden ones are passed over, such as macOS's `._` twins."""
     _, folders, files = next(os.walk(folder), ("", [], []))
-    for name in sorted(
-        files + [f"{name}/" for name in folders if not (folder / name).is_symlink()]
-    ):
+    folders = [f"{name}/" for name in folders if not (folder / name).is_symlink()]
+    for name in sorted(files + folders):
         if not name.startswith("."):
             yield from visible_files(folder / name) if name.endswith("/") else [folder / name]
 

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from reefsled import export_model
+from reefsled import Annotator, PointPlan, ReefsledError, export_model
+from reefsled.cli.folder_annotation import FolderAnnotation, Job
 from reefsled.demo.reef import reef_photo
+from reefsled.survey.photos import photos_in
 
 
 def read(path):
@@ -124,6 +126,23 @@ def test_a_killed_run_goes_on_and_gives_the_same_table(run, model_file, reef, tm
     run(*command, tmp_path / "whole.csv")
     assert out.read_bytes() == (tmp_path / "whole.csv").read_bytes()
     assert not journal.exists()
+
+
+def test_a_folder_that_goes_missing_stops_the_run_and_loses_no_work(model_file, reef, tmp_path):
+    photos, out = tmp_path / "photos", tmp_path / "out.csv"
+    for dive in ("a", "b"):
+        shutil.copytree(reef.photos, photos / dive)
+
+    def jobs():
+        for name, path in photos_in(photos):
+            shutil.rmtree(photos / "b", ignore_errors=True)
+            yield Job(name, path, PointPlan(2), None)
+
+    annotation = FolderAnnotation(Annotator(model_file), photos, 0, None, None, None)
+    with pytest.raises(ReefsledError, match="8 of its photos went missing"):
+        annotation.write(jobs(), 16, out, map)
+    assert not out.exists()
+    assert (tmp_path / "out.csv.unfinished").read_bytes().count(b"\n") == 8
 
 
 @pytest.mark.parametrize("kind", ["onnx", "tflite"])  # filtered whole, and by patches
