@@ -21,6 +21,7 @@ from reefsled.shore.home import current_shore
 from reefsled.shore.learn.models import Job
 from reefsled.survey.errors import ReefsledError
 
+ERRAND = "errand"  # the kind of job that runs a Trip page's command
 _BUSY = "the shore is busy with other long work: wait for that to end"
 _STOPPED = "It was stopped before it finished. Nothing is lost: run it again."
 _STARTING = Job._meta.get_field("step").default

@@ -28,7 +28,7 @@ def models(request: HttpRequest) -> HttpResponse:
     model, reviews = model_in_use(), reviewed_points()
     has_file = model is not None and model_path(model.uid).is_file()
     earlier = behind(model).filter(dive__excluded="", excluded="") if model and has_file else None
-    ended = Job.objects.exclude(state=Job.State.RUNNING).exclude(kind="errand")
+    ended = Job.objects.exclude(state=Job.State.RUNNING).exclude(kind=jobs.ERRAND)
     context = {
         "running": jobs.running_job(),
         "jobs": ended.order_by("-id")[:_JOBS_SHOWN],

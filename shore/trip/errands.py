@@ -7,14 +7,12 @@ import msgspec
 from reefsled.shore.learn import jobs
 from reefsled.shore.learn.models import Job
 
-_KIND = "errand"
-
 
 def start(title: str, *command: str) -> None:
     # In hex, since on Windows the command line expands a name such as "~5 m".
-    jobs.start(_KIND, msgspec.json.encode([title, *command]).hex())
+    jobs.start(jobs.ERRAND, msgspec.json.encode([title, *command]).hex())
 
 
 def latest() -> Job | None:
     jobs.running_job()  # which ends one whose process has gone
-    return Job.objects.filter(kind=_KIND).last()
+    return Job.objects.filter(kind=jobs.ERRAND).last()

@@ -21,11 +21,11 @@ def errand(context: typer.Context, packed: str, data: Data, threads: Threads = N
     from reefsled.shore.home import open_shore
 
     open_shore(data)
-    from reefsled.shore.learn.jobs import working
+    from reefsled.shore.learn.jobs import ERRAND, working
 
     title, *command = json.loads(bytes.fromhex(packed))
     arguments, said = ["shore", command[0], "--data", str(data), *command[1:]], io.StringIO()
-    with working("errand", lambda items, *_: iter(items)) as work:
+    with working(ERRAND, lambda items, *_: iter(items)) as work:
         work.step(title)
         with redirect_stdout(said), redirect_stderr(said):
             run = context.find_root().command.main
